@@ -1,0 +1,7 @@
+"""Erekat 2020, Table 3: OPI, trained on OPI + VAS + SEN + AFF."""
+
+from jaxpain.config import Config
+
+
+def get_config() -> Config:
+    return Config(scales=("OPI", "VAS", "SEN", "AFF"))

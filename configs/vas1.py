@@ -1,0 +1,7 @@
+"""Erekat 2020, Table 2: VAS, trained on VAS."""
+
+from jaxpain.config import Config
+
+
+def get_config() -> Config:
+    return Config(scales=("VAS",))

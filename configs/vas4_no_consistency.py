@@ -1,0 +1,7 @@
+"""Erekat 2020, Table 5: vas4 without the consistency term."""
+
+from jaxpain.config import Config, Train
+
+
+def get_config() -> Config:
+    return Config(scales=("VAS", "SEN", "AFF", "OPI"), train=Train(alpha=1.0))

@@ -1,0 +1,7 @@
+"""`python -m jaxpain`, which is the `jaxpain` command."""
+
+import sys
+
+from jaxpain import cli
+
+sys.exit(cli.main())

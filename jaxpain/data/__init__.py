@@ -1,0 +1,1 @@
+"""Archive readers, TFDS records, Grain loaders and the feature cache."""

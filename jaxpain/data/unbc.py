@@ -1,0 +1,152 @@
+"""Reads the UNBC-McMaster Shoulder Pain Expression Archive."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from jaxpain import scales
+from jaxpain.data.source import (
+    Annotations,
+    Clip,
+    Source,
+    child,
+    children,
+    read_numbers,
+    require_range,
+)
+from jaxpain.errors import InputError
+from jaxpain.face import decode
+from jaxpain.face.decode import Frame
+
+HOW_TO_GET = (
+    "Request the UNBC-McMaster archive at https://sites.pitt.edu/~emotion/um-spread.htm and "
+    "unpack it into one folder, with Images, AAM_landmarks, Frame_Labels and Sequence_Labels."
+)
+ASSUMED_FPS = 25.0  # the frames are PNG files, and the archive states no rate
+SCALE_FOLDERS = {"VAS": scales.VAS, "SEN": scales.SEN, "AFF": scales.AFF, "OPR": scales.OPI}
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
+EYES_CLOSED = 43
+
+Numbered = dict[int, Path]
+
+
+def recognises(path: Path) -> bool:
+    return child(path, "Images") is not None and any(
+        child(path, name) for name in ("AAM_landmarks", "Frame_Labels", "Sequence_Labels")
+    )
+
+
+def read(root: Path, fps: float | None) -> Source:
+    source = Source("unbc_mcmaster", fps or ASSUMED_FPS)
+    source.synthetic = (root / SYNTHETIC_MARKER).exists()
+    frame_labels, sequence_labels = child(root, "Frame_Labels"), child(root, "Sequence_Labels")
+    per_frame = {
+        "landmarks": child(root, "AAM_landmarks"),
+        "FACS": child(frame_labels, "FACS"),
+        "PSPI": child(frame_labels, "PSPI"),
+    }
+    per_video = {
+        scale: folder
+        for name, scale in SCALE_FOLDERS.items()
+        if (folder := child(sequence_labels, name))
+    }
+    source.scales = list(per_video)
+    for subject in children(child(root, "Images")):
+        for sequence in filter(Path.is_dir, children(subject)):
+            place = Path(subject.name, sequence.name)
+            images = _numbered(sequence, ".png")
+            labels = {
+                kind: _numbered(top / place, ".txt") for kind, top in per_frame.items() if top
+            }
+            if not images:
+                source.faults.append(f"{sequence} holds no PNG frames. Unpack the archive again.")
+                continue
+            for kind, numbered in labels.items():
+                source.faults += _unmatched(images, numbered, kind)
+            clip = _clip(place, images, labels, source.fps)
+            clip.scores = _scores(per_video, place, source.faults)
+            source.clips.append(clip)
+    return source
+
+
+def _clip(place: Path, images: Numbered, labels: dict[str, Numbered], fps: float) -> Clip:
+    return Clip(
+        subject=place.parent.name,
+        name=place.name,
+        scores={},
+        files=[group[n] for group in (images, *labels.values()) for n in images if n in group],
+        annotate=partial(_annotate, sorted(images), labels, fps),
+        read=partial(_frames, images),
+        has_landmarks="landmarks" in labels,
+        pieces=partial(_pieces, place, images, labels, fps),
+    )
+
+
+def _pieces(
+    place: Path, images: Numbered, labels: dict[str, Numbered], fps: float
+) -> Iterator[Clip]:
+    return (_clip(place, {number: path}, labels, fps) for number, path in images.items())
+
+
+def _numbered(folder: Path, suffix: str) -> Numbered:
+    pattern = re.compile(rf".*?(\d+)(_aam|_facs)?\{suffix}", re.IGNORECASE)
+    return {
+        int(match[1]): path for path in children(folder) if (match := pattern.fullmatch(path.name))
+    }
+
+
+def _unmatched(images: Numbered, labels: Numbered, kind: str) -> list[str]:
+    cases = [(images, labels, f"no {kind} file"), (labels, images, "no image")]
+    return [
+        f"{have[lone[0]]} has {lack} ({len(lone)} such in its sequence). Unpack the archive again."
+        for have, other, lack in cases
+        if (lone := sorted(have.keys() - other.keys()))
+    ]
+
+
+def _scores(folders: dict[scales.Scale, Path], place: Path, faults: list[str]) -> dict[str, float]:
+    scores = {}
+    for scale, folder in folders.items():
+        path = folder / f"{place}.txt"
+        try:
+            if path.exists():  # a gap is masked out of the loss
+                score = read_numbers(path, columns=1, rows=1).item()
+                if not scale.accepts(score):
+                    raise InputError(f"{path} holds {score:g}, outside {scale}. Restore the file.")
+                scores[scale.name] = score
+        except InputError as error:
+            faults.append(str(error))
+    return scores
+
+
+def _annotate(numbers: list[int], labels: dict[str, Numbered], fps: float) -> Annotations:
+    known = Annotations.blank(numbers, (np.array(numbers) - numbers[0]) / fps)
+    for row, number in enumerate(numbers):
+        if path := labels.get("landmarks", {}).get(number):
+            known.landmarks[row] = read_numbers(path, columns=2, rows=66)
+        if path := labels.get("FACS", {}).get(number):
+            units = _action_units(path)
+            known.action_units[row] = [units.get(unit, 0) for unit in scales.ACTION_UNITS]
+            known.pspi[row] = scales.pspi(units)
+        if path := labels.get("PSPI", {}).get(number):
+            stored = read_numbers(path, columns=1, rows=1)
+            require_range(path, "PSPI", stored, scales.PSPI.high)
+            known.pspi[row] = stored.item()
+    return known
+
+
+def _action_units(path: Path) -> dict[int, float]:
+    listed = read_numbers(path, columns=4)
+    units = {int(unit): level for unit, level, _, _ in listed if unit in scales.ACTION_UNITS}
+    if EYES_CLOSED in units:
+        units[EYES_CLOSED] = 1  # it has no intensity: being listed is what counts
+    require_range(path, "an intensity", np.array(list(units.values())), 5)
+    return units
+
+
+def _frames(images: Numbered, wanted: Annotations) -> Iterator[Frame]:
+    for number, time in dict(zip(wanted.frame.tolist(), wanted.time, strict=True)).items():
+        yield Frame(number, time, decode.read_image(images[number]))

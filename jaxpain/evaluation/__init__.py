@@ -1,0 +1,1 @@
+"""Folds, search, metrics, intervals and significance tests."""

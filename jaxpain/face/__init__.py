@@ -1,0 +1,1 @@
+"""Pixels to faces: decode, track, register, crop."""

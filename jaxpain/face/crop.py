@@ -1,0 +1,50 @@
+"""The square face crop that the shutter blinds are cut from."""
+
+import cv2
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from jaxpain.face.landmarks import Shapes
+
+SIDE = 224
+MARGIN = 1.2  # the crop's side over the longer side of the landmarks' box
+Image = UInt8[np.ndarray, "height width 3"]
+Face = UInt8[np.ndarray, "224 224 3"]
+
+
+def face_box(points: Shapes) -> tuple[Float[np.ndarray, "2"], float]:
+    """The top left corner and the side of the crop."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    side = MARGIN * float((high - low).max())
+    return (low + high - side) / 2, side
+
+
+def points_in_crop(points: Shapes) -> Shapes:
+    corner, side = face_box(points)
+    return (points - corner) * (SIDE / side)
+
+
+def shrink(image: Image, points: Shapes) -> tuple[Image, Shapes]:
+    """Averages a large face down to about the output's size, which sampling alone would alias."""
+    corner, side = face_box(points)
+    factor = round(side / SIDE)
+    if factor < 2:
+        return image, points
+    start = np.maximum(corner.astype(int) - factor, 0)
+    stop = np.minimum((corner + side).astype(int) + 2 * factor, image.shape[1::-1])
+    width, height = (stop - start) // factor
+    if min(width, height) < 1:
+        return image, points
+    region = image[start[1] :, start[0] :][: height * factor, : width * factor]
+    small = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
+    return small, (points - start + 0.5) / factor - 0.5
+
+
+def crop(image: Image, points: Shapes) -> Face:
+    image, points = shrink(image, points)
+    corner, side = face_box(points)
+    to_source = np.column_stack([np.eye(2) * side / SIDE, corner])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(
+        image, to_source, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )

@@ -1,0 +1,137 @@
+"""MediaPipe's face detectors and face mesh, run with LiteRT."""
+
+import cmath
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from jaxtyping import Float
+
+from jaxpain import downloads
+from jaxpain.face.crop import Image
+
+MESH_SIDE = 192
+MESH_EYE_CORNERS = (33, 263)
+REGION_MARGIN = 1.5
+SAME_FACE_OVERLAP = 0.3
+# The mesh vertices nearest to the 66 points.
+MESH_TO_66 = [
+    *(127, 234, 93, 132, 58, 172, 150, 176, 152, 400, 379, 397, 288, 361, 323, 454, 356),
+    *(70, 63, 105, 66, 107, 336, 296, 334, 293, 300),
+    *(168, 197, 5, 4, 75, 97, 2, 326, 305),
+    *(33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380),
+    *(61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181),
+    *(82, 13, 312, 317, 14, 87),
+]
+Mesh = Float[np.ndarray, "468 2"]
+
+
+@dataclass(frozen=True)
+class Region:
+    """A turned square around a face, in pixels, with points written as x + iy."""
+
+    centre: complex
+    side: float
+    angle: float
+
+    @classmethod
+    def around(cls, low: np.ndarray, high: np.ndarray, eye_to_eye: np.ndarray) -> "Region":
+        side = REGION_MARGIN * float((high - low).max())
+        return cls(complex(*(low + high) / 2), side, cmath.phase(complex(*eye_to_eye)))
+
+    @classmethod
+    def of_mesh(cls, mesh: Mesh) -> "Region":
+        left, right = MESH_EYE_CORNERS
+        axes = mesh.T.copy()  # reducing along rows is several times faster
+        return cls.around(axes.min(axis=1), axes.max(axis=1), mesh[right] - mesh[left])
+
+    def distance(self, other: "Region") -> float:
+        """Between the centres, in sides of the larger region."""
+        return abs(self.centre - other.centre) / max(self.side, other.side)
+
+    def same_face(self, other: "Region") -> bool:
+        return self.distance(other) < SAME_FACE_OVERLAP
+
+
+class _Network:
+    def __init__(self, file: str) -> None:
+        self._interpreter = Interpreter(str(downloads.fetch("face") / file), num_threads=1)
+        self._interpreter.allocate_tensors()
+        (entry,) = self._interpreter.get_input_details()
+        self.side = int(entry["shape"][1])
+        self._input = self._interpreter.tensor(entry["index"])
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, pixels: Image, low: float) -> list[np.ndarray]:
+        """Runs on `pixels` scaled to [low, 1]."""
+        cv2.addWeighted(pixels, (1 - low) / 255, pixels, 0, low, self._input()[0], cv2.CV_32F)
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+class Detector:
+    """BlazeFace: one box and six key points for each anchor."""
+
+    def __init__(self, file: str, grids: list[tuple[int, int]], threshold: float) -> None:
+        """`grids` has the cells along a side and the anchors in a cell, for each output layer."""
+        self._network = _Network(file)
+        self._least_logit = np.log(threshold / (1 - threshold))
+        self._anchors = np.concatenate(
+            [
+                (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(each, 0) + 0.5) / cells
+                for cells, each in grids
+            ]
+        )
+
+    def __call__(self, image: Image) -> list[Region]:
+        """The faces in `image`, surest first."""
+        side, longest = self._network.side, max(image.shape[:2])
+        corner = (np.array(image.shape[1::-1]) - longest) / 2
+        # Sampling at twice the size and averaging keeps small faces legible at a fixed cost.
+        to_image = np.column_stack([np.eye(2) * longest / (2 * side), corner])
+        doubled = _sample(image, to_image, 2 * side, cv2.BORDER_CONSTANT)
+        offsets, logits = self._network(
+            cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA), low=-1
+        )
+        logits = logits.ravel()
+        hits = np.flatnonzero(logits > self._least_logit)
+        faces: list[Region] = []
+        for hit in hits[np.argsort(-logits[hits])]:
+            centre, size, left_eye, right_eye = offsets[0, hit, :8].reshape(4, 2) * longest / side
+            centre = centre + self._anchors[hit] * longest + corner
+            region = Region.around(centre - size / 2, centre + size / 2, right_eye - left_eye)
+            if region.side > 0 and not any(region.same_face(face) for face in faces):
+                faces.append(region)
+        return faces
+
+
+def near_detector() -> Detector:
+    return Detector("face_detection_short_range.tflite", [(16, 2), (8, 6)], threshold=0.5)
+
+
+def far_detector() -> Detector:
+    return Detector("face_detection_full_range_sparse.tflite", [(48, 1)], threshold=0.6)
+
+
+class MeshFinder:
+    def __init__(self) -> None:
+        self._network = _Network("face_landmark.tflite")
+
+    def __call__(self, image: Image, region: Region) -> Mesh | None:
+        """The mesh of the face in `region`, in pixels of `image`, or None if it holds no face."""
+        step = cmath.rect(region.side / MESH_SIDE, region.angle)
+        corner = region.centre - step * (1 + 1j) * MESH_SIDE / 2
+        to_image = np.array(
+            [[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]]
+        )
+        patch = _sample(image, to_image, MESH_SIDE, cv2.BORDER_REPLICATE)
+        vertices, face_logit = self._network(patch, low=0)
+        if face_logit.item() < 0:
+            return None
+        return vertices.reshape(-1, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2]
+
+
+def _sample(image: Image, to_image: np.ndarray, side: int, border: int) -> Image:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, to_image, (side, side), flags=flags, borderMode=border)

@@ -1,0 +1,74 @@
+"""Several hosts running one command. With one host, each function does the obvious thing."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import jax
+import numpy as np
+from etils import epath
+from jax._src import distributed
+from jax.experimental import multihost_utils
+
+from jaxpain import files
+from jaxpain.config import Hosts
+from jaxpain.errors import InputError
+
+Item = TypeVar("Item")
+PATIENCE_MS = 7 * 24 * 3600 * 1000
+_barriers = itertools.count()
+
+
+def join(config: Hosts) -> None:
+    """Connects to the other hosts, if asked to. This must come before any use of a device."""
+    if (config.distributed or config.coordinator) and not jax.distributed.is_initialized():
+        try:
+            jax.distributed.initialize(config.coordinator, config.count, config.index)
+        except ValueError as error:
+            raise InputError(
+                f"The other hosts cannot be found ({error}). Set hosts.coordinator, hosts.count "
+                "and hosts.index."
+            ) from None
+
+
+def is_first() -> bool:
+    """The first host writes the results."""
+    return jax.process_index() == 0
+
+
+def barrier() -> None:
+    if jax.process_count() > 1:
+        # A collective would time out in the hours that a build or an extraction can take.
+        distributed.global_state.client.wait_at_barrier(f"jaxpain-{next(_barriers)}", PATIENCE_MS)  # type: ignore[union-attr]
+
+
+def first_then_rest(work: Callable[[], Item]) -> Item:
+    """For work that the first host does and the others then find done."""
+    if jax.process_count() == 1:
+        return work()
+    if is_first():
+        result = work()
+    barrier()
+    return result if is_first() else work()
+
+
+def share(items: Sequence[Item]) -> list[Item]:
+    return list(items[jax.process_index() :: jax.process_count()])
+
+
+def any_host(*flags: bool) -> list[bool]:
+    """For each flag, whether some host raised it."""
+    if jax.process_count() == 1:
+        return list(flags)
+    barrier()
+    return multihost_utils.process_allgather(np.array(flags)).any(axis=0).tolist()
+
+
+def remembered(path: epath.Path, compute: Callable[[], files.Arrays]) -> files.Arrays:
+    """The arrays kept at `path`. If a host finds them missing or damaged, all compute them."""
+    arrays = files.read_arrays(path)
+    if any_host(arrays is None)[0] or arrays is None:
+        arrays = compute()
+        if is_first():
+            files.write_arrays(path, arrays)
+    return arrays

@@ -1,0 +1,167 @@
+"""The interface that every method offers to evaluation and prediction."""
+
+import abc
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from etils import epath
+
+from jaxpain.config import Config
+from jaxpain.data.dataset import Dataset, View
+from jaxpain.errors import InputError
+from jaxpain.files import Arrays
+from jaxpain.scales import Scale
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxpain.methods.encoder import Encoder
+
+Settings = dict[str, Any]
+DIVERGED = (
+    "Training diverged: the loss is no longer a number. Lower train.lr (or eval.grid.lr), "
+    "and give a new --workdir."
+)
+
+
+@dataclass
+class Scores:
+    video: dict[str, float]
+    frames: dict[str, np.ndarray]  # curves over time
+
+
+@dataclass
+class Job:
+    """One fit within a run."""
+
+    folder: epath.Path  # for checkpoints
+    advance: Callable[[float], Any]  # reports a share of the fit as done
+
+
+class Model(abc.ABC):
+    """A fitted model. Held-out videos and new recordings go through the same two functions."""
+
+    view: ClassVar[View | None] = "registered"
+    scores_one_frame: ClassVar[bool] = False
+    takes_reference: ClassVar[bool] = False
+    scales: list[Scale]
+
+    @abc.abstractmethod
+    def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        """A row for each frame, whatever its neighbours are."""
+
+    @abc.abstractmethod
+    def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
+        """Scores one clip. `reference` has the features of the same person without pain."""
+
+    def follow(
+        self, features: np.ndarray, state: Any, reference: np.ndarray | None = None
+    ) -> tuple[dict[str, float], Any]:
+        """The curves at the last row. `state` is None, or what this gave for one row fewer."""
+        curves = self.score(features, reference).frames
+        return {name: float(curve[-1]) for name, curve in curves.items()}, None
+
+    @abc.abstractmethod
+    def store(self) -> tuple[Settings, Arrays]:
+        """All that `restore` needs, as JSON values and arrays."""
+
+    @classmethod
+    @abc.abstractmethod
+    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> Self: ...
+
+
+class Method(abc.ABC):
+    """Fits models on one data set. Its units are videos, unless a subclass makes them frames."""
+
+    frame_level: ClassVar[bool] = False
+    uses_backbone: ClassVar[bool] = True
+    encoder: "Encoder | None" = None
+    scales: list[Scale]
+    units: "pd.DataFrame"  # subject, video, frame and a column for each scale; indexed by number
+
+    def __init__(self, config: Config, data: Dataset) -> None:
+        self.config, self.data = config, data
+        self.scales, self.units = self.choose_units()
+        self.truth = self.units[[scale.name for scale in self.scales]].to_numpy(float)
+
+    def choose_units(self) -> tuple[list[Scale], "pd.DataFrame"]:
+        if self.config.eval.protocol == "random_frames":
+            raise InputError(
+                f"{self.config.method} scores whole videos, which a split by frame would cut up. "
+                "Use eval.protocol=subject, or a blinds config."
+            )
+        scales = chosen_scales(self.config, self.data)
+        table = self.data.video_table().assign(frame=None)
+        return scales, table.dropna(how="all", subset=[scale.name for scale in scales])
+
+    def prepare(self) -> None:  # noqa: B027
+        """Does the work that all folds share and that uses no labels."""
+
+    def candidates(self) -> list[Settings]:
+        """What validation subjects choose between, along with the epoch. May be empty."""
+        return []
+
+    def candidates_at_once(self, count: int) -> int:
+        """How many of `count` candidates one call of `validate` should be given."""
+        return 1
+
+    def validate(
+        self, train: np.ndarray, held_out: np.ndarray, candidates: list[Settings], job: Job
+    ) -> Arrays:
+        """`scores` [candidates, epochs, held out, scales] and `losses` [candidates, epochs]."""
+        raise NotImplementedError
+
+    @abc.abstractmethod
+    def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
+        """A model of the units at positions `train`, and facts about the fit for the report."""
+
+    def video_features(self, model: Model, video: int) -> np.ndarray:
+        """`model.features` of a video of the data set. Subclasses read them from the cache."""
+        rows = self.data.rows(video)
+        faces = self.data.faces(rows, model.view) if model.view else np.zeros(0)
+        return model.features(faces, self.data.landmarks[rows])
+
+    def predict(self, model: Model, test: np.ndarray) -> Arrays:
+        """`scores` [units, scales], and each curve as `curve.NAME` over the data set's `rows`."""
+        videos = self.units.index[test]
+        scored = [model.score(self.video_features(model, video)) for video in videos]
+        curves = {
+            f"curve.{name}": np.concatenate([one.frames[name] for one in scored])
+            for name in scored[0].frames
+        }
+        return curves | {
+            "scores": np.array(
+                [[one.video[scale.name] for scale in self.scales] for one in scored]
+            ),
+            "rows": np.concatenate([self.data.rows(video) for video in videos]),
+        }
+
+
+def chosen_scales(config: Config, data: Dataset) -> list[Scale]:
+    rated = [name for name in data.scales if any(name in video.scores for video in data.videos)]
+    asked = [name.strip().upper() for item in config.scales for name in str(item).split(",")]
+    asked = list(dict.fromkeys(name for name in asked if name)) or rated
+    if not rated:
+        raise InputError(
+            f"The {data.layout} data has no score for any video. Add a column such as VAS or "
+            "'NRS 0-10' to a manifest, or use a blinds config, which learns from frame labels."
+        )
+    if missing := [name for name in asked if name not in rated]:
+        usable = [name for name in asked if name in rated] or rated
+        raise InputError(
+            f"The {data.layout} data has no {' or '.join(missing)} scores; it has "
+            f"{', '.join(rated)}. Add --config.scales={','.join(usable)} to train on those."
+        )
+    return [data.scales[name] for name in asked]
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Undoes `prefixed`."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

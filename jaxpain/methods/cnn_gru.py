@@ -1,0 +1,169 @@
+"""Erekat et al. 2020: registered faces, a CNN, a GRU and the consistency loss."""
+
+import dataclasses
+import itertools
+from typing import TYPE_CHECKING, Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxpain import devices
+from jaxpain.config import Config
+from jaxpain.data.dataset import Dataset
+from jaxpain.data.feature_cache import DECODED_FACES, FeatureCache
+from jaxpain.errors import InputError
+from jaxpain.files import Arrays
+from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores, Settings, prefixed, under
+from jaxpain.methods.encoder import Encoder
+from jaxpain.models.gru import BLOCK
+from jaxpain.models.layers import get_weights, prepared, set_weights
+from jaxpain.models.regressor import VideoRegressor, chunk_size
+from jaxpain.scales import Scale
+
+if TYPE_CHECKING:
+    from jaxpain.training.loop import Trained
+
+FRAMES_AT_ONCE = 64
+
+
+class GruModel(Model):
+    def __init__(
+        self, scales: list[Scale], encoder: Encoder, shape: Settings, weights: Arrays
+    ) -> None:
+        self.scales, self.encoder, self._shape, self._weights = scales, encoder, shape, weights
+        inputs = encoder.backbone.size("embedding")
+        network = VideoRegressor(inputs, scales=len(scales), rng=None, backbone=None, **shape)
+        self._network = jax.device_put(
+            prepared(set_weights(network, weights, "The model"), encoder.precision)
+        )
+        self._at_rest = [np.zeros((1, shape["hidden"]), np.float32)] * shape["layers"]
+
+    def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        return self.encoder(faces)
+
+    def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
+        curves, _ = self._run(features, self._at_rest)
+        return Scores({name: float(curve[-1]) for name, curve in curves.items()}, curves)
+
+    def follow(
+        self, features: np.ndarray, state: Any, reference: np.ndarray | None = None
+    ) -> tuple[dict[str, float], Any]:
+        curves, state = self._run(features[-1:] if state else features, state or self._at_rest)
+        return {name: float(curve[-1]) for name, curve in curves.items()}, state
+
+    def _run(self, features: np.ndarray, state: Any) -> tuple[dict[str, np.ndarray], Any]:
+        """Eq. 4: the score that the video would get if it ended at each frame."""
+        size, parts = 1 if len(features) == 1 else FRAMES_AT_ONCE, []
+        for part in np.split(features, range(size, len(features), size)):
+            filled = np.pad(part, [(0, size - len(part)), (0, 0)])
+            scores, state = _advance(self._network, filled, len(part), state)
+            parts.append(np.asarray(scores)[: len(part)])
+        columns = zip(self.scales, np.concatenate(parts).astype(float).T, strict=True)
+        return {scale.name: scale.clip(scale.restore(column)) for scale, column in columns}, state
+
+    def store(self) -> tuple[Settings, Arrays]:
+        settings, arrays = self.encoder.store()
+        return settings | {"gru": self._shape}, arrays | prefixed("gru", self._weights)
+
+    @classmethod
+    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> Self:
+        return cls(scales, Encoder.restore(settings, arrays), settings["gru"], under("gru", arrays))
+
+
+@jax.jit
+def _advance(
+    network: VideoRegressor, features: Array, length: Array, initial: list[Array]
+) -> tuple[Float[Array, "time scales"], list[Array]]:
+    states = network.states(features[None], jnp.asarray(length)[None], initial=initial)
+    return network.head(states[-1][:, 0]), [layer[length - 1] for layer in states]
+
+
+class CnnGru(Method):
+    def __init__(self, config: Config, data: Dataset) -> None:
+        super().__init__(config, data)
+        self.batch_size = config.train.batch_size or jax.device_count()
+        if config.train.consistency == "correlation" and self.batch_size < 3:
+            raise InputError(
+                "A correlation needs several videos in a batch. Set train.batch_size to 3 or more."
+            )
+        self.encoder = Encoder.of(config)
+        self._shape = {"hidden": config.model.hidden, "layers": config.model.layers}
+
+    def prepare(self) -> None:
+        from jaxpain.data.loader import Loader  # Grain and Optax would slow down `predict`
+        from jaxpain.training.loop import Trainer
+
+        config, data, videos = self.config, self.data, self.units.index.to_numpy()
+        backbone = self.encoder.backbone if config.model.train_backbone else None
+        if backbone is None:
+            self._cache = self.encoder.cache(config, data)
+        else:
+            self._cache = FeatureCache(data, DECODED_FACES, config.data.folder())
+        targets = [scale.normalise(self.truth[:, n]) for n, scale in enumerate(self.scales)]
+        loader = Loader(
+            lambda unit: self._cache[data.rows(videos[unit])],
+            data.lengths[videos],
+            np.column_stack(targets),
+            self.batch_size,
+            BLOCK if backbone is None else chunk_size(backbone),
+            devices.mesh_of(jax.devices()),
+        )
+        start = VideoRegressor(
+            self.encoder.backbone.size("embedding"),
+            scales=len(self.scales),
+            rng=np.random.default_rng([config.seed, 1]),
+            backbone=backbone,
+            **self._shape,
+        )
+        self._trainer = Trainer(start, loader, self.scales[0].level(self.truth[:, 0]), config)
+
+    def candidates(self) -> list[Settings]:
+        source = self.config.eval.grid if self.config.eval.search else self.config.train
+        axes = {
+            name: np.atleast_1d(getattr(source, name)).tolist() for name in ("lr", "dropout", "l2")
+        }
+        return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
+
+    def validate(
+        self, train: np.ndarray, held_out: np.ndarray, candidates: list[Settings], job: Job
+    ) -> Arrays:
+        trained = self._train(train, held_out, candidates, self.config.train.epochs, job)
+        scores = [scale.restore(trained.scores[..., n]) for n, scale in enumerate(self.scales)]
+        return {"scores": np.stack(scores, axis=-1), "losses": trained.losses}
+
+    def candidates_at_once(self, count: int) -> int:
+        return self._trainer.points_at_once(count)
+
+    def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
+        trained = self._train(train, train[:0], [settings], settings["epochs"], job)
+        weights = get_weights(trained.model)
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError(DIVERGED)
+        encoder = self.encoder
+        if tuned := under("backbone", weights):
+            backbone = set_weights(type(encoder.backbone)(None, encoder.width), tuned, "The fit")
+            encoder = dataclasses.replace(encoder, backbone=backbone)
+        temporal = {
+            name: array for name, array in weights.items() if not name.startswith("backbone.")
+        }
+        return GruModel(self.scales, encoder, self._shape, temporal), {"losses": trained.losses[0]}
+
+    def video_features(self, model: Model, video: int) -> np.ndarray:
+        rows = self.data.rows(video)
+        cached = self._cache[rows]
+        return (
+            model.features(cached, self.data.landmarks[rows])
+            if self.config.model.train_backbone
+            else cached
+        )
+
+    def _train(
+        self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job
+    ) -> "Trained":
+        rates = [(point["lr"], point["dropout"], point["l2"]) for point in points]
+        return self._trainer.train(train, held_out, rates, epochs, job.folder, job.advance)
+
+
+METHOD, MODEL = CnnGru, GruModel

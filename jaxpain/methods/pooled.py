@@ -1,0 +1,154 @@
+"""Scores each frame with linear models, pools over time, and maps the result to every scale."""
+
+from typing import Self
+
+import numpy as np
+from jaxtyping import Float
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold
+
+from jaxpain.config import Config
+from jaxpain.data.dataset import Dataset
+from jaxpain.errors import InputError
+from jaxpain.face.landmarks import align
+from jaxpain.files import Arrays
+from jaxpain.methods.base import Job, Method, Model, Scores, Settings, prefixed, under
+from jaxpain.methods.encoder import Encoder
+from jaxpain.methods.frame_stage import Clip, FrameScorer, FrameStage
+from jaxpain.methods.standardise import moments
+from jaxpain.scales import ACTION_UNITS, PSPI, PSPI_TERMS, Scale
+
+MOST_FEATURES = 512  # wider embeddings are projected at random to this many
+INNER_FOLDS = 5
+SMOOTHING_SECONDS = 0.2
+QUANTILES = (0.5, 0.75, 0.9, 1.0)
+STATISTICS_PENALTY = 0.05  # per video
+
+
+def statistics(curves: Float[np.ndarray, "frames targets"]) -> np.ndarray:
+    """Each rises with any frame's score, so holding an expression never lowers the result."""
+    lead, others = curves[:, 0], curves[:, 1:]
+    return np.concatenate([[lead.mean()], np.quantile(lead, QUANTILES), others.max(axis=0)])
+
+
+class PooledModel(Model):
+    takes_reference = True
+
+    def __init__(self, scales: list[Scale], encoder: Encoder, curve: Scale, arrays: Arrays) -> None:
+        self.scales, self.encoder, self._curve, self._arrays = scales, encoder, curve, arrays
+        self._scorer = FrameScorer(**under("frames", arrays))
+
+    def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        return describe(self.encoder(faces), landmarks, self._arrays["projection"])
+
+    def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
+        mean, std = self._arrays["mean"], self._arrays["std"]
+        curves = self._scorer(
+            (features - mean) / std, None if reference is None else (reference - mean) / std
+        )
+        scores = self._arrays["bias"] + statistics(curves) @ self._arrays["weights"]
+        video = {s.name: float(s.clip(score)) for s, score in zip(self.scales, scores, strict=True)}
+        return Scores(
+            video, {self._curve.name: self._curve.clip(self._curve.restore(curves[:, 0]))}
+        )
+
+    def store(self) -> tuple[Settings, Arrays]:
+        settings, arrays = self.encoder.store()
+        return settings | {"curve": vars(self._curve)}, arrays | self._arrays
+
+    @classmethod
+    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> Self:
+        return cls(scales, Encoder.restore(settings, arrays), Scale(**settings["curve"]), arrays)
+
+
+def describe(embeddings: np.ndarray, landmarks: np.ndarray, projection: np.ndarray) -> Clip:
+    appearance = embeddings @ projection if projection.size else embeddings
+    return np.column_stack([appearance, align(landmarks).reshape(len(landmarks), -1)]).astype(
+        np.float32
+    )
+
+
+class Pooled(Method):
+    encoder: Encoder
+
+    def __init__(self, config: Config, data: Dataset) -> None:
+        super().__init__(config, data)
+        self.encoder = Encoder.of(config)
+        size = self.encoder.backbone.size("embedding")
+        shape = (size, MOST_FEATURES if size > MOST_FEATURES else 0)
+        self._projection = np.random.default_rng(config.seed).standard_normal(shape, np.float32)
+
+    def prepare(self) -> None:
+        cache = self.encoder.cache(self.config, self.data)
+        rows = {video: self.data.rows(video) for video in self.units.index}
+        self._clips = {
+            v: describe(cache[r], self.data.landmarks[r], self._projection) for v, r in rows.items()
+        }
+
+    def video_features(self, model: Model, video: int) -> np.ndarray:
+        return self._clips[video]
+
+    def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
+        videos = self.units.index[train].to_numpy()
+        mean, std = moments(np.concatenate([self._clips[video] for video in videos]))
+        clips = [(self._clips[video] - mean) / std for video in videos]
+        folds = _inner_folds(self.data.subjects[videos])
+        smoothing = 1 + 2 * round(SMOOTHING_SECONDS * self.data.fps / 2 - 0.01)
+        stage = FrameStage(clips, folds, smoothing)
+        if (labels := self._frame_labels(videos)) is not None:
+            scorers, curve = stage.from_frame_labels(labels), PSPI
+        else:
+            curve = self.scales[0]
+            scores = curve.normalise(self.truth[train, 0])
+            scorers = stage.from_video_scores(scores, self.data.subjects[videos])
+        # Each video is described by a frame stage that has not seen its subject.
+        table = np.array(
+            [statistics(scorers[f](clip, None)) for f, clip in zip(folds, clips, strict=True)]
+        )
+        bias, weights = zip(
+            *(_monotone_ridge(table, column) for column in self.truth[train].T), strict=True
+        )
+        arrays = {"mean": mean, "std": std, "projection": self._projection}
+        arrays |= {"bias": np.array(bias), "weights": np.column_stack(weights)}
+        arrays |= prefixed("frames", vars(scorers[-1]))
+        return PooledModel(self.scales, self.encoder, curve, arrays), {}
+
+    def _frame_labels(self, videos: np.ndarray) -> list[np.ndarray] | None:
+        """PSPI and its action units in [0, 1], if at least half of the videos have them."""
+        rows = [self.data.rows(video) for video in videos]
+        if np.mean([np.isfinite(self.data.pspi[r]).sum() > 1 for r in rows]) < 0.5:
+            return None
+        columns = [ACTION_UNITS.index(unit) for term in PSPI_TERMS for unit in term]
+        labels = np.column_stack(
+            [PSPI.normalise(self.data.pspi), self.data.action_units[:, columns] / 5]
+        )
+        seen = labels[np.concatenate(rows)]
+        complete = np.isfinite(seen[np.isfinite(seen[:, 0])]).all(axis=0)
+        return [labels[r][:, complete] for r in rows]
+
+
+def _inner_folds(subjects: np.ndarray) -> np.ndarray:
+    people = len(np.unique(subjects))
+    if people < 2:
+        raise InputError(
+            "pooled cross-fits by subject, so each fold needs two to train on. Add subjects, or "
+            "raise eval.folds."
+        )
+    folds = np.zeros(len(subjects), int)
+    for fold, (_, members) in enumerate(
+        GroupKFold(min(INNER_FOLDS, people)).split(subjects, groups=subjects)
+    ):
+        folds[members] = fold
+    return folds
+
+
+def _monotone_ridge(table: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    known = ~np.isnan(scores)
+    mean, std = moments(table[known])
+    ridge = Ridge(STATISTICS_PENALTY * known.sum(), positive=True)
+    weights = ridge.fit((table[known] - mean) / std, scores[known]).coef_ / std
+    # The median residual, because the error that counts is absolute.
+    return float(np.median(scores[known] - table[known] @ weights)), weights
+
+
+METHOD, MODEL = Pooled, PooledModel

@@ -1,0 +1,1 @@
+"""Flax modules and the importers of their weights."""

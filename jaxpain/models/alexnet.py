@@ -1,0 +1,73 @@
+"""AlexNet, as torchvision has it. Erekat's 4096 features are fc7 after its ReLU."""
+
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from jaxpain import files
+from jaxpain.models.base import Backbone, scaled
+from jaxpain.models.layers import Conv, Dense, Rng, dropout
+from jaxpain.models.pooling import max_pool_3x3
+from jaxpain.models.torch_weights import Renamer, read_state_dict
+from jaxpain.models.winograd import Images
+
+GRID = 6  # the side of the last feature map
+
+
+class AlexNet(Backbone):
+    least_side = 63
+    paper_layer = "embedding"
+    is_light = True
+
+    def __init__(self, rng: Rng, width: float = 1) -> None:
+        c1, c2, c3, c4, hidden, classes = (
+            scaled(n, width) for n in (64, 192, 384, 256, 4096, 1000)
+        )
+        self.conv1 = Conv(3, c1, 11, rng, stride=4, padding=2)
+        self.conv2 = Conv(c1, c2, 5, rng)
+        self.conv3 = Conv(c2, c3, 3, rng)
+        self.conv4 = Conv(c3, c4, 3, rng)
+        self.conv5 = Conv(c4, c4, 3, rng)
+        self.fc6 = Dense(c4 * GRID * GRID, hidden, rng)
+        self.fc7 = Dense(hidden, hidden, rng)
+        self.head = Dense(hidden, classes, rng, spread=1)
+
+    def trunk(self, images: Images) -> Float[Array, "n features"]:
+        # ReLU and max pooling commute, and pooling first leaves a quarter of the values.
+        x = nnx.relu(max_pool_3x3(self.conv1(images)))
+        x = nnx.relu(max_pool_3x3(self.conv2(x)))
+        x = nnx.relu(self.conv3(x))
+        x = nnx.relu(self.conv4(x))
+        x = nnx.relu(max_pool_3x3(self.conv5(x)))
+        return _adaptive_average(x).transpose(0, 3, 1, 2).reshape(len(x), -1)  # PyTorch's order
+
+    def embed(self, features: Array, rate: Array | float = 0, key: Array | None = None) -> Array:
+        keys = (None, None) if key is None else jax.random.split(key)
+        x = nnx.relu(self.fc6(dropout(features, rate, keys[0])))
+        return nnx.relu(self.fc7(dropout(x, rate, keys[1])))
+
+    @classmethod
+    def read_weights(cls, path: Path) -> files.Arrays:
+        names = Renamer(read_state_dict(path), path)
+        for number, index in enumerate((0, 3, 6, 8, 10), 1):
+            names.conv(f"conv{number}", f"features.{index}")
+        for ours, index in (("fc6", 1), ("fc7", 4), ("head", 6)):
+            names.dense(ours, f"classifier.{index}")
+        return names.finish()
+
+
+def _adaptive_average(images: Images) -> Images:
+    """Averages to 6 x 6, which at an input of 224 it already is."""
+    if images.shape[1:3] == (GRID, GRID):
+        return images
+
+    def windows(side: int) -> np.ndarray:
+        cell, pixel = np.ogrid[:GRID, :side]
+        inside = (pixel >= cell * side // GRID) & (pixel * GRID < (cell + 1) * side)
+        return inside / inside.sum(axis=1, keepdims=True)
+
+    return jnp.einsum("ih,jw,nhwc->nijc", *map(windows, images.shape[1:3]), images)

@@ -1,0 +1,72 @@
+"""Runs a frozen backbone over images, in chunks of one shape, on all of this host's devices."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, UInt8
+
+from jaxpain import devices
+from jaxpain.errors import InputError, require_choice
+from jaxpain.models.base import Backbone
+from jaxpain.models.layers import prepared
+from jaxpain.threads import parallel_map
+
+PIXELS_AT_ONCE = {"cpu": 16 * 224 * 224, "other": 128 * 224 * 224}  # on one device
+Forward = Callable[[Backbone, Array, Any], Array]
+
+
+def layer_of(backbone: Backbone, images: Array, layer: str) -> Array:
+    return backbone.top(backbone.trunk(backbone.normalise(images)), layer)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+def _sharded(backbone: Backbone, images: Array, forward: Forward, option: Any, mesh: Any) -> Array:
+    specs = {"in_specs": (devices.WHOLE, devices.SPLIT), "out_specs": devices.SPLIT}
+    run = jax.shard_map(lambda b, x: forward(b, x, option), mesh=mesh, check_vma=False, **specs)
+    return run(backbone, images)
+
+
+_prepared = jax.jit(prepared, static_argnums=1)
+
+
+class Features:
+    """Maps images to `forward(backbone, images, option)`, by default the layer named `option`."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        option: Any,
+        precision: str = "float32",
+        forward: Forward = layer_of,
+        views: int = 1,
+    ) -> None:
+        """`views` is how many pictures `forward` makes of each image."""
+        require_choice("precision", precision, ("float32", "bfloat16"))
+        self._mesh = devices.mesh_of(jax.local_devices())
+        self._backbone = devices.replicate(_prepared(backbone, jnp.dtype(precision)), self._mesh)
+        self._forward, self._option, self._views = forward, option, views
+
+    def __call__(self, images: UInt8[np.ndarray, "n h w 3"]) -> Float[np.ndarray, "n features"]:
+        images = np.asarray(images)
+        least = self._backbone.least_side
+        if images.dtype != np.uint8 or images.shape[3:] != (3,) or min(images.shape[1:3]) < least:
+            raise InputError(
+                f"Got {images.dtype} images of shape {images.shape}. Give uint8 RGB as "
+                f"[n, height, width, 3], with sides of at least {least}."
+            )
+        pixels = self._views * images.shape[1] * images.shape[2]
+        each = max(1, PIXELS_AT_ONCE["cpu" if devices.on_cpu() else "other"] // pixels)
+        size = self._mesh.size * (1 if len(images) <= 1 else min(each, 256))
+        chunks = np.split(images, range(size, len(images), size))
+        # Two at once: one chunk's copying and serial stretches overlap the other's arithmetic.
+        return np.concatenate(list(parallel_map(functools.partial(self._run, size), chunks, 2)))
+
+    def _run(self, size: int, images: np.ndarray) -> np.ndarray:
+        spare = size - len(images)
+        chunk = np.pad(images, [(0, spare), (0, 0), (0, 0), (0, 0)]) if spare else images
+        result = _sharded(self._backbone, chunk, self._forward, self._option, self._mesh)
+        return np.asarray(result)[: len(images)]

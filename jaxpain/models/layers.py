@@ -1,0 +1,189 @@
+"""The layers that every backbone is built from.
+
+Weights start from NumPy's generator, which needs no compilation. With `rng=None` they are zeros,
+to be filled from a file.
+"""
+
+import math
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from jaxpain import files
+from jaxpain.errors import InputError
+from jaxpain.models import winograd
+from jaxpain.models.products import matmul
+from jaxpain.models.winograd import Images
+
+Rng = np.random.Generator | None
+Module = TypeVar("Module", bound=nnx.Module)
+WINOGRAD_LEAST_CHANNELS = 4  # on RGB, the transforms cost more than they save
+
+
+def uniform(rng: Rng, shape: tuple[int, ...], bound: float) -> nnx.Param:
+    if rng is None:
+        return nnx.Param(np.zeros(shape, np.float32))
+    values = rng.random(shape, np.float32)
+    values -= 0.5
+    values *= 2 * bound
+    return nnx.Param(values)
+
+
+class Layer(nnx.Module):
+    def prepare(self, dtype: Any, platform: str) -> None:
+        """Puts the weights in the form that this layer runs fastest with."""
+
+
+class Dense(Layer):
+    def __init__(self, inputs: int, outputs: int, rng: Rng, spread: float = 6) -> None:
+        self.kernel = uniform(rng, (inputs, outputs), math.sqrt(spread / inputs))
+        self.bias = uniform(None, (outputs,), 0)
+
+    def prepare(self, dtype: Any, platform: str) -> None:
+        self.kernel = nnx.Param(self.kernel[...].astype(dtype))
+
+    def __call__(self, x: Float[Array, "*n inputs"]) -> Float[Array, "*n outputs"]:
+        return matmul(x, self.kernel[...]) + self.bias[...]
+
+
+class Conv(Layer):
+    """A convolution with a frozen batch norm folded into `gain` and `bias`.
+
+    Frozen statistics keep a frame's features independent of its batch, and of padding.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        size: int,
+        rng: Rng,
+        stride: int = 1,
+        padding: int | None = None,
+        groups: int = 1,
+        gain: float = 1,
+    ) -> None:
+        shape = (size, size, inputs // groups, outputs)
+        self.kernel = uniform(rng, shape, math.sqrt(6 / math.prod(shape[:3])))
+        self.bias = uniform(None, (outputs,), 0)
+        self.gain = nnx.BatchStat(np.full(outputs, gain, np.float32))
+        self.size, self.stride, self.groups = size, stride, groups
+        self.padding = size // 2 if padding is None else padding
+        self.form = "stored"
+
+    @property
+    def _gathers_pixels(self) -> bool:
+        """AlexNet's 11 x 11 at stride 4 runs as a 3 x 3 on blocks of 4 x 4 pixels."""
+        return self.stride > 2
+
+    def prepare(self, dtype: Any, platform: str) -> None:
+        kernel = self.kernel[...] * self.gain[...]
+        if self._gathers_pixels:
+            spare = (0, -self.size % self.stride)
+            kernel = jnp.pad(kernel, [spare, spare, (0, 0), (0, 0)]).transpose(3, 0, 1, 2)
+            kernel = _space_to_depth(kernel, self.stride).transpose(1, 2, 3, 0)
+        size, _, inputs, _ = kernel.shape
+        self.form = "direct"
+        if platform == "cpu" and self.groups == 1:
+            dense = self.stride == 1 or self._gathers_pixels
+            fits = size in winograd.POINTS and inputs >= WINOGRAD_LEAST_CHANNELS
+            if size == 1 or dtype != jnp.float32:
+                self.form = "patches"  # XLA has bfloat16 instructions only for products on CPU
+            elif dense and fits:
+                self.form, kernel = "winograd", winograd.transform_kernel(kernel)
+        self.kernel = nnx.Param(kernel.astype(dtype))
+
+    def __call__(self, images: Images) -> Images:
+        assert self.form != "stored", "run the network through `prepared`"
+        kernel, stride, padding = self.kernel[...], self.stride, self.padding
+        images = images.astype(kernel.dtype)
+        if self._gathers_pixels:
+            images, stride, padding = self._gather_pixels(images), 1, 0
+        if self.form == "winograd":
+            result = winograd.convolve(images, kernel, padding)
+        elif self.form == "patches":
+            patches = _patches(images, kernel.shape[0], stride, padding)
+            result = matmul(patches, kernel.reshape(-1, kernel.shape[-1])).astype(kernel.dtype)
+        else:
+            result = jax.lax.conv_general_dilated(
+                images,
+                kernel,
+                (stride, stride),
+                [(padding, padding)] * 2,
+                dimension_numbers=("NHWC", "HWIO", "NHWC"),
+                feature_group_count=self.groups,
+            )
+        return result + self.bias[...].astype(result.dtype)
+
+    def _gather_pixels(self, images: Images) -> Images:
+        reach = math.ceil(self.size / self.stride)
+        edges = [(0, 0, 0)] * 4
+        for axis in (1, 2):
+            outputs = (images.shape[axis] + 2 * self.padding - self.size) // self.stride + 1
+            side = (outputs - 1 + reach) * self.stride
+            edges[axis] = (self.padding, side - images.shape[axis] - self.padding, 0)
+        return _space_to_depth(jax.lax.pad(images, jnp.zeros((), images.dtype), edges), self.stride)
+
+
+def _space_to_depth(images: Images, block: int) -> Images:
+    n, height, width, channels = images.shape
+    blocks = images.reshape(n, height // block, block, width // block, block * channels)
+    return blocks.swapaxes(2, 3).reshape(n, height // block, width // block, -1)
+
+
+def _patches(images: Images, size: int, stride: int, padding: int) -> Images:
+    images = jnp.pad(images, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
+    rows, columns = (side - size + 1 for side in images.shape[1:3])
+    offsets = np.ndindex(size, size)
+    shifts = [images[:, i : i + rows : stride, j : j + columns : stride] for i, j in offsets]
+    return jnp.concatenate(shifts, axis=-1)
+
+
+def prepared(module: Module, dtype: Any = jnp.float32, platform: str | None = None) -> Module:
+    """A copy of `module` that is ready to run. Gradients flow through this to the weights."""
+    module = nnx.clone(module)
+    for _, layer in nnx.iter_modules(module):
+        if isinstance(layer, Layer):
+            layer.prepare(jnp.dtype(dtype), platform or jax.default_backend())
+    return module
+
+
+def dropout(x: Array, rate: Array | float, key: Array | None) -> Array:
+    """Does nothing without a key. The rate may be traced, so one program serves a whole grid."""
+    if key is None:
+        return x
+    return x * (jax.random.uniform(key, x.shape) >= rate) / (1 - rate)
+
+
+def get_weights(module: nnx.Module) -> files.Arrays:
+    return {name: np.asarray(variable.get_value()) for name, variable in _variables(module).items()}
+
+
+def set_weights(module: Module, weights: files.Arrays, origin: object) -> Module:
+    """Fills every variable of `module`, or says at once all that does not fit."""
+    variables = _variables(module)
+    faults = [f"{name} is not expected" for name in weights.keys() - variables.keys()]
+    for name, variable in variables.items():
+        if name not in weights:
+            faults.append(f"{name} is missing")
+        elif weights[name].shape != variable.shape:
+            faults.append(f"{name} has shape {weights[name].shape}, not {variable.shape}")
+    if faults:
+        raise InputError(
+            f"{origin} does not fit {type(module).__name__}: {'; '.join(faults[:5])}"
+            f"{' and more' * (len(faults) > 5)}. Give the weights of this network."
+        )
+    for name, variable in variables.items():
+        variable.set_value(np.asarray(weights[name], np.float32, order="C"))
+    return module
+
+
+def _variables(module: nnx.Module) -> dict[str, nnx.Variable]:
+    nodes = nnx.iter_graph(module)
+    return {
+        ".".join(map(str, path)): node for path, node in nodes if isinstance(node, nnx.Variable)
+    }

@@ -1,0 +1,52 @@
+"""Matrix products in the forms that XLA has its fastest CPU kernels for."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax.lax import optimization_barrier, platform_dependent
+from jaxtyping import Array, Float
+
+
+@jax.custom_vjp
+def matmul(x: Float[Array, "*n inputs"], weights: Float[Array, "inputs outputs"]) -> Array:
+    """Multiplies in the precision of `weights`, and sums in float32."""
+    rows = x.reshape(-1, len(weights)).astype(weights.dtype)
+    return _product(rows, weights).reshape(*x.shape[:-1], -1)
+
+
+def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
+    x, weights = saved
+    grad = grad.reshape(-1, weights.shape[1]).astype(weights.dtype)
+    grad_weights = outer_sum(x.reshape(len(grad), -1).astype(weights.dtype), grad)
+    grad_x = _product(grad, weights.T).reshape(x.shape)
+    return grad_x.astype(x.dtype), grad_weights.astype(weights.dtype)
+
+
+matmul.defvjp(lambda x, weights: (matmul(x, weights), (x, weights)), _backward)
+
+
+def outer_sum(left: Float[Array, "n i"], right: Float[Array, "n j"]) -> Float[Array, "i j"]:
+    return _product(transposed(left), right)
+
+
+def multiplier(by_output: Float[Array, "j i"], rows: int) -> Callable[[Array], Array]:
+    """x -> x @ by_output', for use in a loop, with the matrix laid out once before it."""
+    if rows > 1:
+        matrix = transposed(by_output)
+        return lambda x: x @ matrix
+
+    def on_cpu(x: Array) -> Array:
+        # Of these two forms, each release of XLA spreads one over the cores.
+        return by_output @ x if jax.__version_info__ < (0, 11) else (by_output * x).sum(axis=1)
+
+    return lambda x: platform_dependent(x[0], cpu=on_cpu, default=lambda x: by_output @ x)[None]
+
+
+def _product(left: Array, right: Array) -> Array:
+    return jnp.matmul(left, right, preferred_element_type=jnp.float32)
+
+
+def transposed(matrix: Array) -> Array:
+    """Transposed in memory. Left to itself, XLA would fold that into a slower product."""
+    return platform_dependent(matrix.mT, cpu=optimization_barrier, default=lambda same: same)

@@ -1,0 +1,80 @@
+"""ResNet18 and ResNet50, under timm's and torchvision's names for the weights."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+from jaxpain import files
+from jaxpain.models.base import Backbone, average_pool, scaled
+from jaxpain.models.layers import Conv, Dense, Rng
+from jaxpain.models.pooling import max_pool_3x3
+from jaxpain.models.torch_weights import Renamer, read_state_dict
+from jaxpain.models.winograd import Images
+
+
+class Block(nnx.Module):
+    def __init__(self, inputs: int, inner: int, stride: int, bottleneck: bool, rng: Rng) -> None:
+        self.outputs = 4 * inner if bottleneck else inner
+        convs = [Conv(inputs, inner, 1, rng)] if bottleneck else []
+        convs.append(Conv(inner if bottleneck else inputs, inner, 3, rng, stride))
+        convs.append(Conv(inner, self.outputs, 1 if bottleneck else 3, rng, gain=0.2))
+        self.convs = nnx.List(convs)
+        reshapes = stride > 1 or inputs != self.outputs
+        self.shortcut = Conv(inputs, self.outputs, 1, rng, stride) if reshapes else None
+
+    def __call__(self, images: Images) -> Images:
+        *first, last = self.convs
+        x = images
+        for conv in first:
+            x = nnx.relu(conv(x))
+        return nnx.relu(last(x) + (images if self.shortcut is None else self.shortcut(images)))
+
+
+class ResNet18(Backbone):
+    DEPTHS: ClassVar = (2, 2, 2, 2)
+    BOTTLENECK = False
+
+    def __init__(self, rng: Rng, width: float = 1) -> None:
+        inputs = scaled(64, width)
+        self.stem = Conv(3, inputs, 7, rng, stride=2)
+        self.blocks = nnx.List[Block]()
+        for stage, index in self._places():
+            stride = 2 if stage and not index else 1
+            block = Block(inputs, scaled(64 << stage, width), stride, self.BOTTLENECK, rng)
+            self.blocks.append(block)
+            inputs = block.outputs
+        self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
+
+    @classmethod
+    def _places(cls) -> list[tuple[int, int]]:
+        return [(stage, index) for stage, depth in enumerate(cls.DEPTHS) for index in range(depth)]
+
+    def trunk(self, images: Images) -> Float[Array, "n features"]:
+        # Zeros may pad the pool, since the ReLU lifts everything to zero anyway.
+        x = nnx.relu(max_pool_3x3(jnp.pad(self.stem(images), [(0, 0), (1, 1), (1, 1), (0, 0)])))
+        for block in self.blocks:
+            x = block(x)
+        return average_pool(x)
+
+    @classmethod
+    def read_weights(cls, path: Path) -> files.Arrays:
+        names = Renamer(read_state_dict(path), path)
+        names.conv("stem", "conv1", "bn1")
+        for number, (block, (stage, index)) in enumerate(
+            zip(cls(None).blocks, cls._places(), strict=True)
+        ):
+            ours, theirs = f"blocks.{number}", f"layer{stage + 1}.{index}"
+            for at in range(len(block.convs)):
+                names.conv(f"{ours}.convs.{at}", f"{theirs}.conv{at + 1}", f"{theirs}.bn{at + 1}")
+            if block.shortcut is not None:
+                names.conv(f"{ours}.shortcut", f"{theirs}.downsample.0", f"{theirs}.downsample.1")
+        names.dense("head", "fc")
+        return names.finish()
+
+
+class ResNet50(ResNet18):
+    DEPTHS = (3, 4, 6, 3)
+    BOTTLENECK = True

@@ -1,0 +1,97 @@
+"""Plots that show faces: as landmarks, or as photographs where those are given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxpain.face.crop import SIDE, Face, points_in_crop
+from jaxpain.face.landmarks import OUTLINES, Shapes, align
+from jaxpain.face.register import Registration
+from jaxpain.models.blinds import CUTS
+from jaxpain.report.page import BLUE, GREY, ORANGE, Plot
+from jaxpain.scales import Scale
+
+MOST_POINTS = 4000  # of a curve; more would not show
+
+
+def _frame(axes: Any, title: str, photo: Face | None = None) -> None:
+    if photo is not None:
+        axes.imshow(photo)
+    axes.set(xlim=(0, SIDE), ylim=(SIDE, 0), aspect="equal")
+    axes.set_title(title, size=10)
+    axes.axis("off")
+
+
+def _outline(axes: Any, points: Shapes) -> None:
+    for line in OUTLINES:
+        axes.plot(*points[line].T, color=BLUE, linewidth=1.2)
+
+
+def registration(
+    points: Shapes, mean_shape: Shapes, crop: Face | None, registered: Face | None
+) -> Plot:
+    plot = Plot("registration", "Each step of registration, for one frame.", is_wide=True)
+    warp, tracked = Registration(mean_shape), points_in_crop(points)
+    with plot.drawing(2.3) as figure:
+        first, second, third, fourth = figure.subplots(1, 4)
+        _frame(first, "1. Landmarks", crop)
+        _outline(first, tracked)
+        _frame(second, "2. Aligned by the eyes")
+        _outline(second, points_in_crop(align(points)))
+        _frame(third, "3. Triangulated", crop)
+        third.triplot(*tracked.T, warp.triangles, color=BLUE, linewidth=0.6)
+        _frame(fourth, "4. Warped and masked", registered)
+        if registered is None:
+            fourth.triplot(*warp.template.T, warp.triangles, color=GREY, linewidth=0.6)
+            _outline(fourth, warp.template)
+    return plot
+
+
+def blinds(points: Shapes, crop: Face | None) -> Plot:
+    plot = Plot("blinds", "The 21 strips and the whole face, for one frame.", is_wide=True)
+    with plot.drawing(2.1) as figure:
+        for axes, cut in zip(figure.subplots(1, len(CUTS)), CUTS, strict=True):
+            _frame(axes, f"{cut} strips" if cut > 1 else "whole face", crop)
+            if crop is None:
+                _outline(axes, points_in_crop(points))
+            axes.hlines(np.linspace(0, SIDE, cut + 1), 0, SIDE, color=ORANGE, clip_on=False)
+    return plot
+
+
+def timeline(
+    plot: Plot,
+    time: np.ndarray,
+    scores: np.ndarray,
+    scale: Scale,
+    label: str,
+    peaks: Sequence[int] | np.ndarray,
+    shapes: Sequence[Shapes] | np.ndarray,
+    photos: Sequence[Face] | np.ndarray | None,
+) -> Plot:
+    """A curve with its gaps shaded, above the faces at its peaks (Erekat's Figure 8)."""
+    with plot.drawing(4.2 if len(peaks) else 2.8) as figure:
+        grid = figure.add_gridspec(
+            2, max(len(peaks), 3), height_ratios=(3, 2 if len(peaks) else 0.01)
+        )
+        axes = figure.add_subplot(grid[0, :])
+        shown = np.union1d(np.arange(0, len(time), -(-len(time) // MOST_POINTS)), peaks).astype(int)
+        axes.plot(time[shown], scores[shown], color=BLUE, linewidth=1.4)
+        if (gaps := np.isnan(scores[shown])).any():
+            whole_height = axes.get_xaxis_transform()
+            axes.fill_between(
+                time[shown], 0, 1, gaps, color=GREY, alpha=0.3, linewidth=0, transform=whole_height
+            )
+        margin = 0.05 * (scale.high - scale.low)
+        axes.set(xlabel="seconds", ylabel=label, ylim=(scale.low - margin, scale.high + margin))
+        for number, (peak, points) in enumerate(zip(peaks, shapes, strict=True)):
+            axes.plot(time[peak], scores[peak], "o", color=ORANGE)
+            face = figure.add_subplot(grid[1, number])
+            _frame(
+                face,
+                f"{scores[peak]:.1f} at {time[peak]:.1f} s",
+                None if photos is None else photos[number],
+            )
+            if photos is None:
+                _outline(face, points_in_crop(np.asarray(points, float)))
+    return plot

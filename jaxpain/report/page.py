@@ -1,0 +1,90 @@
+"""One self-contained page: an answer, then sections of tables and plots."""
+
+import base64
+import contextlib
+import importlib.resources
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import jinja2
+import matplotlib
+import pandas as pd
+from etils import epath
+from matplotlib.figure import Figure
+
+from jaxpain import files, spreadsheets
+
+BLUE, GREY, ORANGE = "#1f6fb2", "#9aa5b1", "#d9730d"
+STYLE = {
+    "text.parse_math": False,  # a dollar sign in a name is not a formula
+    "svg.fonttype": "none",
+    "svg.hashsalt": "jaxpain",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+
+
+@dataclass
+class Table:
+    name: str
+    caption: str
+    table: pd.DataFrame
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.table.columns) > 4
+
+
+@dataclass
+class Plot:
+    name: str
+    caption: str
+    is_wide: bool = False
+    svg: bytes = b""
+
+    @contextlib.contextmanager
+    def drawing(self, height: float = 3.1) -> Iterator[Figure]:
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw it
+            figure = Figure((9.6 if self.is_wide else 5.2, height), layout="constrained")
+            yield figure
+            buffer = io.BytesIO()
+            figure.savefig(
+                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+        self.svg = buffer.getvalue()
+
+
+Item = Table | Plot
+
+
+@dataclass
+class Page:
+    title: str
+    answer: str
+    verdict: str = ""
+    notes: list[str] = field(default_factory=list)
+    sections: dict[str, list[Item]] = field(default_factory=dict)
+    footer: str = ""
+
+    def write(self, path: epath.Path) -> None:
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+        environment.filters["shown"] = spreadsheets.shown
+        environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+        template = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
+        files.write(path, environment.from_string(template).render(page=self))
+
+    def export(self, folder: epath.Path) -> None:
+        """Saves each plot as SVG, and each table as CSV and LaTeX."""
+        for item in (item for items in self.sections.values() for item in items):
+            if isinstance(item, Plot):
+                files.write(folder / "figures" / f"{item.name}.svg", item.svg)
+            else:
+                spreadsheets.write_csv(folder / "tables" / f"{item.name}.csv", item.table)
+                latex = spreadsheets.to_latex(item.table, " ".join([item.caption, *self.notes]))
+                files.write(folder / "tables" / f"{item.name}.tex", latex)

@@ -1,0 +1,1 @@
+"""NCA, INCA and kNN in JAX, as scikit-learn estimators."""

@@ -1,0 +1,100 @@
+"""The objective of neighbourhood component feature selection, and its gradient.
+
+    d_ij = sum_r w_r^2 |x_ir - x_jr|         p_ij = softmax_j(-d_ij),  p_ii = 0
+    p_i = sum_j p_ij [y_i = y_j]             F = -mean_i p_i + lambda sum_r w_r^2
+    dF/dw_r = 2 w_r (lambda + mean_i sum_j c_ij |x_ir - x_jr|),  c_ij = p_ij ([y_i = y_j] - p_i)
+
+On wide data nearly every c_ij is zero, so the gradient visits a list of pairs, not all of them.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from jaxpain import devices
+from jaxpain.shallow.distances import Table, manhattan, map_tiles, padded, tile_sides
+
+SAMPLED_PAIRS = 32  # for each row of a mini-batch
+
+
+def objective(
+    weights: Float[np.ndarray, " features"],
+    table: Table,
+    labels: Int[np.ndarray, " n"],
+    regularization: float,
+    rows: np.ndarray | None = None,
+    rng: np.random.Generator | None = None,
+) -> tuple[float, Float[np.ndarray, " features"]]:
+    """F and its gradient over `rows`, by default all. The neighbours are always all rows.
+
+    With `rng` the gradient is an unbiased estimate from a bounded sample of the pairs.
+    """
+    rows = np.arange(len(table)) if rows is None else rows
+    squares = jnp.asarray(np.square(weights), table.dtype)
+    most = tile_sides()[0]
+    hits, pull = 0.0, np.zeros(len(weights))
+    for block in np.split(rows, range(most, len(rows), most)):
+        queries = padded(block, most)
+        distances = manhattan(_rows(table, queries), table, squares)
+        right, pairs = map(np.asarray, _softmax_terms(distances, labels, queries))
+        hits += right[: len(block)].sum(dtype=float)
+        j, i, strengths = _pairs_that_matter(pairs[:, : len(block)], rng)
+        pull += _pair_sums(table, block[i], j, strengths)
+    value = regularization * np.square(weights).sum() - hits / len(rows)
+    return float(value), 2 * weights * (regularization + pull / len(rows))
+
+
+@jax.jit
+def _rows(table: Table, rows: Array) -> Table:
+    return table[rows]
+
+
+@jax.jit
+def _softmax_terms(
+    distances: Float[Array, "n q"], labels: Array, queries: Array
+) -> tuple[Float[Array, " q"], Float[Array, "n q"]]:
+    """p_i and c_ij."""
+    itself = jnp.arange(len(labels))[:, None] == queries
+    chances = jax.nn.softmax(jnp.where(itself, -jnp.inf, -distances), axis=0)
+    same = labels[:, None] == labels[queries]
+    right = jnp.sum(chances * same, axis=0)
+    return right, chances * (same - right)
+
+
+def _pairs_that_matter(
+    pairs: np.ndarray, rng: np.random.Generator | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Drops the pairs that together are below rounding error, then samples if asked to."""
+    flat = pairs.ravel()
+    kept = np.flatnonzero(np.abs(flat) > np.finfo(pairs.dtype).eps / len(pairs))
+    strengths, budget = flat[kept], SAMPLED_PAIRS * pairs.shape[1]
+    if rng is not None and len(kept) > budget:
+        mass = np.cumsum(np.abs(strengths), dtype=float)
+        marks = (np.arange(budget) + rng.random(budget)) * mass[-1] / budget
+        drawn, counts = np.unique(np.searchsorted(mass, marks), return_counts=True)
+        kept, strengths = kept[drawn], np.sign(strengths[drawn]) * counts * mass[-1] / budget
+    return *np.divmod(kept, pairs.shape[1]), strengths.astype(pairs.dtype)
+
+
+def _pair_sums(table: Table, i: np.ndarray, j: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """sum over pairs of strength |x_i - x_j|, for each feature."""
+    values = 2**23 if devices.on_cpu() else 2**28
+    size = min(1 << max(4, (values // table.shape[1]).bit_length() - 1), 16384)
+    columns = [
+        np.pad(column, (0, -len(i) % size)).reshape(-1, size) for column in (i, j, strengths)
+    ]
+    sums = map_tiles(lambda chunk: _chunk_sums(table, *chunk), zip(*columns, strict=True))
+    return sum((np.asarray(part, float) for part in sums), np.zeros(table.shape[1]))
+
+
+@jax.jit
+def _chunk_sums(table: Table, i: Array, j: Array, strengths: Array) -> Float[Array, " features"]:
+    def add(total: Array, pairs: tuple[Array, Array, Array]) -> tuple[Array, None]:
+        i, j, strengths = pairs
+        return total + (strengths[:, None] * jnp.abs(table[i] - table[j])).sum(axis=0), None
+
+    at_once = min(len(i), max(8, 2**17 // table.shape[1])) if devices.on_cpu() else len(i)
+    at_once = 1 << at_once.bit_length() - 1
+    groups = tuple(column.reshape(-1, at_once) for column in (i, j, strengths))
+    return jax.lax.scan(add, jnp.zeros(table.shape[1], table.dtype), groups)[0]

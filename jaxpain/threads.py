@@ -1,0 +1,45 @@
+"""Work on other threads. Decoders, OpenCV, LiteRT and XLA all release the interpreter lock."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int | None = None,
+    ahead: int | None = None,
+) -> Iterator[Result]:
+    """`map` on threads, in order, holding at most `ahead` results that nobody has taken."""
+    workers = workers or cores()
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > (ahead or 2 * workers):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def prefetch(items: Iterable[Item], ahead: int) -> Iterator[Item]:
+    """Runs an iterator on one other thread."""
+    iterator, end = iter(items), object()
+    results: Iterator[Any] = parallel_map(lambda _: next(iterator, end), iter(int, 1), 1, ahead)
+    for result in results:
+        if result is end:
+            return
+        yield result

@@ -1,0 +1,1 @@
+"""The loss, step, loop and checkpoints of the CNN-GRU."""
