@@ -7,6 +7,6 @@ def get_config() -> Config:
     return Config(
         data=Data(source="synthetic"),
         model=Model(weights="random", width=0.125, hidden=32),
-        train=Train(epochs=5, lr=2e-4, dropout=0.1),
+        train=Train(epochs=5, lr=1e-4, dropout=0.0),
         eval=Eval(folds=3, search=False),
     )

@@ -198,9 +198,9 @@ def weights(args: argparse.Namespace) -> None:
 
 def _tune_process() -> None:
     """Settings for the whole process, which a library must not make on its own."""
-    from jaxpain import devices
+    from jaxpain import allocator, devices
 
-    devices.keep_freed_memory()
+    allocator.keep_freed_memory()
     devices.keep_compiled_programs()
     logging.getLogger("absl").setLevel(logging.ERROR)
 
@@ -240,5 +240,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         message, status = "Stopped and saved. Repeat the command to go on.", TERMINATED
     except KeyboardInterrupt:
         message, status = "Interrupted. Repeat the command to go on.", INTERRUPTED
+    finally:
+        log.handlers, log.propagate = [], True
+        log.setLevel(logging.NOTSET)
     print(f"jaxpain: {message}", file=sys.stderr)
     return status

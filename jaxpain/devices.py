@@ -1,7 +1,5 @@
-"""Devices, and the process-wide settings that the command line makes before JAX starts."""
+"""The device mesh, and the cache of compiled programs."""
 
-import ctypes
-import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +11,6 @@ from jaxpain import files
 
 AXIS = "batch"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
-M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 def mesh_of(devices: Sequence[Any]) -> Mesh:
@@ -48,10 +45,3 @@ def keep_compiled_programs() -> None:
         return  # a read-only home only costs time
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-
-
-def keep_freed_memory() -> None:
-    """Stops glibc from handing large blocks back, only for each step to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting, value in ((M_ARENA_MAX, 1), (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1)):
-            ctypes.CDLL(None).mallopt(setting, value)

@@ -40,9 +40,10 @@ def write_csv(path: files.PathLike, table: pd.DataFrame) -> None:
 
 def read_csv(path: files.PathLike, text_columns: Sequence[str]) -> pd.DataFrame:
     """Names such as 007 and NA stay as they are."""
-    converters = dict.fromkeys(text_columns, lambda cell: cell.removeprefix("'"))
     with epath.Path(path).open("rb") as file:
-        return pd.read_csv(file, converters=converters, engine="c")
+        types = dict.fromkeys(text_columns, str)
+        table = pd.read_csv(file, dtype=types, keep_default_na=False, na_values=[""])
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in text_columns})
 
 
 def shown(cell: object) -> str:

@@ -106,7 +106,11 @@ class Dataset:
                 for some in np.split(places, range(RECORDS_AT_ONCE, len(places), RECORDS_AT_ONCE)):
                     records = reader.read((rows[some] - self.starts[video]).tolist())
                     for place, record in zip(some, records, strict=True):
-                        png = tf_example_pb2.Example.FromString(record).features.feature[view].bytes_list.value[0]
+                        png = (
+                            tf_example_pb2.Example.FromString(record)
+                            .features.feature[view]
+                            .bytes_list.value[0]
+                        )
                         faces[place] = cv2.imdecode(
                             np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB
                         )

@@ -99,6 +99,8 @@ class CnnGru(Method):
         backbone = self.encoder.backbone if config.model.train_backbone else None
         if backbone is None:
             self._cache = self.encoder.cache(config, data)
+            clips = (self._cache[data.rows(video)].astype(float) for video in videos)
+            self._moments = np.array([[clip.mean(0), np.square(clip).mean(0)] for clip in clips])
         else:
             self._cache = FeatureCache(data, DECODED_FACES, config.data.folder())
         targets = [scale.normalise(self.truth[:, n]) for n, scale in enumerate(self.scales)]
@@ -162,6 +164,10 @@ class CnnGru(Method):
     def _train(
         self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job
     ) -> "Trained":
+        if not self.config.model.train_backbone:
+            mean, mean_square = self._moments[train].mean(axis=0)
+            variance = np.mean(mean_square - np.square(mean))
+            self._trainer.standardise(mean, np.sqrt(variance if variance > 1e-12 else np.ones(())))
         rates = [(point["lr"], point["dropout"], point["l2"]) for point in points]
         return self._trainer.train(train, held_out, rates, epochs, job.folder, job.advance)
 

@@ -22,13 +22,19 @@ MOST_FEATURES = 512  # wider embeddings are projected at random to this many
 INNER_FOLDS = 5
 SMOOTHING_SECONDS = 0.2
 QUANTILES = (0.5, 0.75, 0.9, 1.0)
+KNEE = 0.25  # of a statistic's mean: below it, the logarithm is nearly linear
 STATISTICS_PENALTY = 0.05  # per video
 
 
-def statistics(curves: Float[np.ndarray, "frames targets"]) -> np.ndarray:
-    """Each rises with any frame's score, so holding an expression never lowers the result."""
-    lead, others = curves[:, 0], curves[:, 1:]
-    return np.concatenate([[lead.mean()], np.quantile(lead, QUANTILES), others.max(axis=0)])
+def statistics(scores: Float[np.ndarray, "frames targets"], movement: np.ndarray) -> np.ndarray:
+    """Means and upper quantiles, which holding an expression can only raise."""
+    curves = np.column_stack([scores[:, 0], movement])
+    pooled = [
+        curves.mean(axis=0),
+        np.quantile(curves, QUANTILES, axis=0),
+        scores[:, 1:].max(axis=0),
+    ]
+    return np.concatenate(pooled, axis=None).clip(min=0)
 
 
 class PooledModel(Model):
@@ -42,11 +48,13 @@ class PooledModel(Model):
         return describe(self.encoder(faces), landmarks, self._arrays["projection"])
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
-        mean, std = self._arrays["mean"], self._arrays["std"]
-        curves = self._scorer(
-            (features - mean) / std, None if reference is None else (reference - mean) / std
+        arrays = self._arrays
+        rest = None if reference is None else (reference - arrays["mean"]) / arrays["std"]
+        curves, movement = self._scorer((features - arrays["mean"]) / arrays["std"], rest)
+        scores = (
+            arrays["bias"]
+            + np.log(statistics(curves, movement) + arrays["knee"]) @ arrays["weights"]
         )
-        scores = self._arrays["bias"] + statistics(curves) @ self._arrays["weights"]
         video = {s.name: float(s.clip(score)) for s, score in zip(self.scales, scores, strict=True)}
         return Scores(
             video, {self._curve.name: self._curve.clip(self._curve.restore(curves[:, 0]))}
@@ -103,12 +111,13 @@ class Pooled(Method):
             scorers = stage.from_video_scores(scores, self.data.subjects[videos])
         # Each video is described by a frame stage that has not seen its subject.
         table = np.array(
-            [statistics(scorers[f](clip, None)) for f, clip in zip(folds, clips, strict=True)]
+            [statistics(*scorers[f](clip, None)) for f, clip in zip(folds, clips, strict=True)]
         )
-        bias, weights = zip(
-            *(_monotone_ridge(table, column) for column in self.truth[train].T), strict=True
-        )
-        arrays = {"mean": mean, "std": std, "projection": self._projection}
+        # People differ in expressiveness by a factor, so the statistics enter as logarithms.
+        knee = KNEE * table.mean(axis=0) + 1e-6
+        fits = [_monotone_ridge(np.log(table + knee), column) for column in self.truth[train].T]
+        bias, weights = zip(*fits, strict=True)
+        arrays = {"mean": mean, "std": std, "projection": self._projection, "knee": knee}
         arrays |= {"bias": np.array(bias), "weights": np.column_stack(weights)}
         arrays |= prefixed("frames", vars(scorers[-1]))
         return PooledModel(self.scales, self.encoder, curve, arrays), {}

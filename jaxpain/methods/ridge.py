@@ -8,70 +8,68 @@ import scipy.linalg
 from jaxtyping import Float
 
 PENALTIES = (1e-2, 1e-1, 1.0, 10.0, 100.0)  # for standardised columns, per row
+USUAL = (1.0, 1.0)
+Penalties = tuple[float, float]
+Weights = Float[np.ndarray, "1+columns targets"]  # row 0 is the bias
 
 
 class CrossRidge:
-    """Fits without each fold in turn, and on all. A fold's products are summed only once.
+    """Fits without any one fold. Each fold's products are summed only once.
 
-    The last `tail` columns, the landmarks, get a penalty of their own. Both penalties are chosen
-    by the error on the left-out folds, for the first target.
+    The last `tail` columns, the landmarks, get a penalty of their own. Fold numbers run one past
+    the last, which leaves nothing out.
     """
 
-    def __init__(self, folds: Sequence[Float[np.ndarray, "rows columns"]], tail: int) -> None:
-        self._folds = [np.column_stack([np.ones(len(rows), rows.dtype), rows]) for rows in folds]
-        self._grams = [(rows.T @ rows).astype(float) for rows in self._folds]
+    def __init__(
+        self, clips: Sequence[Float[np.ndarray, "rows columns"]], folds: np.ndarray, tail: int
+    ) -> None:
+        self._members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        self._inputs = [np.insert(rows, 0, 1, axis=1) for rows in self._by_fold(clips)]
+        self._grams = np.array([rows.T @ rows for rows in self._inputs], float)
         self._tail = tail
-        total = sum(self._grams, np.zeros(()))
-        total[0, 0] = max(total[0, 0], 1)
-        self._variances = np.diag(total)[1:] / total[0, 0] - np.square(total[0, 1:] / total[0, 0])
-        self._variances = np.maximum(self._variances, 1e-3 * self._variances.mean() + 1e-12)
 
-    def fit(self, targets: Sequence[np.ndarray]) -> Float[np.ndarray, "folds+1 1+columns targets"]:
-        """Weights that never saw fold 0, fold 1, ..., then ones that saw all. Row 0 is the bias."""
-        crosses = [
-            (rows.T @ y.astype(rows.dtype)).astype(float)
-            for rows, y in zip(self._folds, targets, strict=True)
-        ]
-        gram, cross = sum(self._grams, np.zeros(())), sum(crosses, np.zeros(()))
-        folds = list(zip(self._grams, crosses, strict=True))
+    def without(self, fold: int, targets: Sequence[np.ndarray]) -> Weights:
+        """One fit at the usual penalties. `targets` has an array for each clip."""
+        return self._solve(fold, self._crosses(targets), USUAL)
+
+    def tuned(self, targets: Sequence[np.ndarray]) -> list[Weights]:
+        """A fit for each fold number, at the penalties that predict the first target best."""
+        crosses, folds = self._crosses(targets), range(len(self._grams))
 
         @functools.cache
-        def without_each(penalties: tuple[float, float]) -> list[np.ndarray]:
-            return [self._solve(gram - own, cross - its, penalties) for own, its in folds]
+        def error(penalties: Penalties) -> float:
+            """The squared error on the left-out folds, less a constant."""
+            fits = (self._solve(fold, crosses, penalties)[:, 0] for fold in folds)
+            return sum(w @ (self._grams[f] @ w - 2 * crosses[f, :, 0]) for f, w in enumerate(fits))
 
-        def error(penalties: tuple[float, float]) -> float:
-            """The left-out squared error, less a constant."""
-            pairs = zip(without_each(penalties), folds, strict=True)
-            return sum(w[:, 0] @ (own @ w[:, 0] - 2 * its[:, 0]) for w, (own, its) in pairs)
-
-        best = (1.0, 1.0)  # downhill from here, a step at a time
+        best = USUAL
         while (step := min(_around(best), key=error)) != best:
             best = step
-        return np.array([*without_each(best), self._solve(gram, cross, best)])
+        return [self._solve(fold, crosses, best) for fold in (*folds, len(folds))]
 
-    def _solve(
-        self, gram: np.ndarray, cross: np.ndarray, penalties: tuple[float, float]
-    ) -> np.ndarray:
-        each = np.repeat(penalties, [len(self._variances) - self._tail, self._tail])
-        diagonal = np.append(1e-9, max(gram[0, 0], 1) * each * self._variances)
-        factor = scipy.linalg.cho_factor(gram + np.diag(diagonal), check_finite=False)
-        return scipy.linalg.cho_solve(factor, cross, check_finite=False)
+    def _by_fold(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [np.concatenate([arrays[n] for n in members]) for members in self._members]
+
+    def _crosses(
+        self, targets: Sequence[np.ndarray]
+    ) -> Float[np.ndarray, "folds 1+columns targets"]:
+        pairs = zip(self._inputs, self._by_fold(targets), strict=True)
+        return np.array([rows.T @ values.astype(rows.dtype) for rows, values in pairs], float)
+
+    def _solve(self, without: int, crosses: np.ndarray, penalties: Penalties) -> Weights:
+        kept = [fold for fold in range(len(crosses)) if fold != without]
+        gram = functools.reduce(np.add, (self._grams[fold] for fold in kept))
+        spreads = np.diag(gram)[1:] - np.square(gram[0, 1:]) / max(gram[0, 0], 1)
+        spreads = np.maximum(spreads, 1e-3 * spreads.mean()) + 1e-4 * max(gram[0, 0], 1)
+        each = np.repeat(penalties, [len(spreads) - self._tail, self._tail])
+        penalised = gram + np.diag(np.append(1e-6, each * spreads))
+        factor = scipy.linalg.cho_factor(penalised, overwrite_a=True, check_finite=False)
+        return scipy.linalg.cho_solve(factor, crosses[kept].sum(axis=0), check_finite=False)
 
 
-def _around(penalties: tuple[float, float]) -> list[tuple[float, float]]:
+def _around(penalties: Penalties) -> list[Penalties]:
     """`penalties`, then their neighbours on the grid."""
     i, j = map(PENALTIES.index, penalties)
-    places = [
-        (i, j),
-        (i - 1, j),
-        (i + 1, j),
-        (i, j - 1),
-        (i, j + 1),
-        (i - 1, j - 1),
-        (i + 1, j + 1),
-    ]
-    return [
-        (PENALTIES[i], PENALTIES[j])
-        for i, j in places
-        if 0 <= min(i, j) <= max(i, j) < len(PENALTIES)
-    ]
+    places = [(i, j), (i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)]
+    inside = range(len(PENALTIES))
+    return [(PENALTIES[i], PENALTIES[j]) for i, j in places if i in inside and j in inside]

@@ -14,12 +14,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from jaxpain.models.layers import Layer, Rng, uniform
 from jaxpain.models.products import matmul, multiplier, outer_sum, transposed
 
+MEMORY = 100  # frames
 BLOCK = 8  # lengths are padded to a multiple of this
 States = Float[Array, "time videos hidden"]
 Gates = Float[Array, "time videos 3*hidden"]
@@ -28,11 +30,18 @@ Gates = Float[Array, "time videos 3*hidden"]
 class GRU(Layer):
     def __init__(self, inputs: int, hidden: int, rng: Rng) -> None:
         bound = 1 / math.sqrt(hidden)
-        self.input_kernel = uniform(rng, (inputs, 3 * hidden), bound)
+        self.input_kernel = uniform(rng, (inputs, 3 * hidden), 1 / math.sqrt(max(inputs, hidden)))
         self.hidden_kernel = uniform(rng, (3 * hidden, hidden), bound)
         self.input_bias = uniform(rng, (3 * hidden,), bound)
         self.hidden_bias = uniform(rng, (3 * hidden,), bound)
         self.unroll = 1
+        if rng:
+            # Chrono initialisation (Tallec and Ollivier 2018): units start with memories of up to
+            # a video's length. With a bias near 0 they would halve at each frame, and the last
+            # state would know nothing of a peak in the middle.
+            self.input_bias.get_value()[hidden : 2 * hidden] = np.log(
+                rng.uniform(1, MEMORY, hidden)
+            )
 
     def prepare(self, dtype: Any, platform: str) -> None:
         self.input_kernel = nnx.Param(self.input_kernel[...].astype(dtype))

@@ -107,7 +107,7 @@ class Conv(Layer):
             result = winograd.convolve(images, kernel, padding)
         elif self.form == "patches":
             patches = _patches(images, kernel.shape[0], stride, padding)
-            result = matmul(patches, kernel.reshape(-1, kernel.shape[-1])).astype(kernel.dtype)
+            result = matmul(patches, kernel.reshape(-1, kernel.shape[-1]))
         else:
             result = jax.lax.conv_general_dilated(
                 images,
@@ -117,7 +117,7 @@ class Conv(Layer):
                 dimension_numbers=("NHWC", "HWIO", "NHWC"),
                 feature_group_count=self.groups,
             )
-        return result + self.bias[...].astype(result.dtype)
+        return (result + self.bias[...]).astype(kernel.dtype)  # its gradient sums in float32
 
     def _gather_pixels(self, images: Images) -> Images:
         reach = math.ceil(self.size / self.stride)

@@ -29,6 +29,9 @@ class VideoRegressor(nnx.Module):
         backbone: Backbone | None,
     ) -> None:
         self.backbone = backbone
+        # A frozen backbone's features are mostly what all faces share, so a fit standardises them.
+        self.centre = nnx.BatchStat(np.zeros(inputs, np.float32))
+        self.spread = nnx.BatchStat(np.ones((), np.float32))
         self.grus = nnx.List([GRU(hidden if n else inputs, hidden, rng) for n in range(layers)])
         self.head = Dense(hidden, scales, rng, spread=1)
         self.head.bias.set_value(np.full(scales, 0.5, np.float32))
@@ -61,7 +64,7 @@ class VideoRegressor(nnx.Module):
         if self.backbone is not None:
             x = trunk_on_real_frames(self.backbone, videos, lengths)
             x = jax.vmap(self.backbone.embed, (0, None, 0))(x, rate, layer_keys(len(self.grus)))
-        x, states = x.swapaxes(0, 1), []
+        x, states = ((x - self.centre[...]) / self.spread[...]).swapaxes(0, 1), []
         for layer, gru in enumerate(self.grus):
             x = jax.vmap(dropout, (1, None, 0), 1)(x, rate, layer_keys(layer))
             x = gru(x, lengths.max(), None if initial is None else initial[layer])

@@ -45,6 +45,19 @@ def objective(
     return float(value), 2 * weights * (regularization + pull / len(rows))
 
 
+def best_common_weight(
+    table: Table, labels: np.ndarray, regularization: float, rows: np.ndarray
+) -> float:
+    """The c for which w = c gives the least F on `rows`, among those that leave a gradient."""
+    distances = np.asarray(manhattan(_rows(table, rows), table))
+    spread = float(distances.std(axis=0).mean()) or 1.0
+    squares = 2.0 ** np.arange(-1, 6) / spread
+    hits = [
+        np.mean(_softmax_terms(distances * square, labels, rows)[0]) for square in squares.tolist()
+    ]
+    return float(np.sqrt(squares[np.argmin(regularization * table.shape[1] * squares - hits)]))
+
+
 @jax.jit
 def _rows(table: Table, rows: Array) -> Table:
     return table[rows]

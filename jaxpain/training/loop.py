@@ -43,8 +43,15 @@ class Trainer:
     ) -> None:
         """`levels` has each video's stratum."""
         graph, self._params, self._frozen = split(model)
-        self._recipe = Recipe(graph, config.train.alpha, config.train.consistency, config.precision)
+        self.recipe = Recipe(graph, config.train.alpha, config.train.consistency, config.precision)
         self._loader, self._levels, self._seed = loader, levels, config.seed
+
+    def standardise(self, centre: np.ndarray, spread: np.ndarray) -> None:
+        """Sets how features enter the GRU in the fits that follow."""
+        model = nnx.clone(nnx.merge(self.recipe.graph, self._params, self._frozen))
+        model.centre.set_value(centre.astype(np.float32))
+        model.spread.set_value(spread.astype(np.float32))
+        self._frozen = split(model)[2]
 
     def points_at_once(self, points: int) -> int:
         """A GRU on one video leaves an accelerator idle, so grid points train side by side.
@@ -68,9 +75,9 @@ class Trainer:
         folder: epath.Path,
         advance: Callable[[float], Any] = lambda share: None,
     ) -> Trained:
-        """Trains a model for each (lr, dropout, l2) of `points`, going on from a checkpoint in `folder`."""
+        """Trains a model for each (lr, dropout, l2), going on from a checkpoint in `folder`."""
         loader, several = self._loader, len(points) > 1
-        train_step, predict_step = compiled_steps(self._recipe, loader.mesh, several)
+        train_step, predict_step = compiled_steps(self.recipe, loader.mesh, several)
         per_epoch = -(-len(videos) // loader.batch_size)
         steps = epochs * per_epoch
         draws = [
@@ -79,7 +86,7 @@ class Trainer:
         ]
         schedule = videos[np.concatenate(draws)].reshape(steps, -1)
 
-        state, rates = self._start(points)
+        state, rates, frozen = self.start(points)
         losses = np.zeros((steps, len(points)), np.float32)
         scores = np.zeros((len(points), epochs, max(len(held_out), 1), loader.scales), np.float32)
         done = 0
@@ -87,7 +94,7 @@ class Trainer:
             done, (state, losses, scores) = restored
             state = devices.replicate(state, loader.mesh)
             advance(done / steps)
-        frozen, seed = devices.replicate((self._frozen, np.uint32(self._seed % 2**32)), loader.mesh)
+        seed = devices.replicate(np.uint32(self._seed % 2**32), loader.mesh)
 
         saved_at = time.monotonic()
         with _catching_sigterm() as terminated:
@@ -107,13 +114,16 @@ class Trainer:
                 if stop:
                     raise Preempted
         epoch_losses = losses.reshape(epochs, per_epoch, -1).mean(axis=1).T
-        model = nnx.merge(self._recipe.graph, state.params, self._frozen)
+        model = nnx.merge(self.recipe.graph, state.params, self._frozen)
         return Trained(model, epoch_losses, scores[:, :, : len(held_out)])
 
-    def _start(self, points: Sequence[tuple[float, float, float]]) -> tuple[State, Rates]:
+    def start(self, points: Sequence[tuple[float, float, float]]) -> tuple[State, Rates, Any]:
+        """What the step takes, on the devices: the first state, the rates and the fixed weights."""
         rates = Rates(*np.array(points, np.float32).T if len(points) > 1 else np.float32(points[0]))
-        params, rates = devices.replicate((self._params, rates), self._loader.mesh)
-        return _initial_state(params, len(points)), rates
+        params, rates, frozen = devices.replicate(
+            (self._params, rates, self._frozen), self._loader.mesh
+        )
+        return _initial_state(params, len(points)), rates, frozen
 
 
 @functools.partial(jax.jit, static_argnums=1)

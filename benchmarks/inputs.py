@@ -1,0 +1,25 @@
+"""Seeded inputs that both sides of a benchmark are given."""
+
+import numpy as np
+
+UNBC_LENGTHS = np.arange(48, 684)
+
+
+def features(lengths):
+    rng = np.random.default_rng(0)
+    return [rng.random((length, 4096), np.float32) for length in lengths]
+
+
+def faces(lengths):
+    rng = np.random.default_rng(0)
+    return [rng.integers(0, 256, (length, 224, 224, 3), np.uint8) for length in lengths]
+
+
+def table(rows, columns):
+    """Four classes in [0, 1], with 20 columns that tell them apart."""
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((rows, columns), np.float32), rng.integers(0, 4, rows)
+    X[:, :20] += rng.standard_normal((4, 20))[y]
+    X -= X.min(axis=0)
+    X /= X.max(axis=0)
+    return X, y

@@ -1,0 +1,87 @@
+"""The networks and losses in PyTorch, written from their definitions.
+
+The benchmarks time them, and the tests use them as independent references.
+"""
+
+import torch
+from torch import nn
+
+
+class AlexNet(nn.Module):
+    """With torchvision's names for the weights. `forward` stops after fc7."""
+
+    def __init__(self):
+        super().__init__()
+
+        def conv(inputs, outputs, size, stride=1, padding=1):
+            return nn.Conv2d(inputs, outputs, size, stride, padding), nn.ReLU(inplace=True)
+
+        self.features = nn.Sequential(
+            *conv(3, 64, 11, 4, 2),
+            nn.MaxPool2d(3, 2),
+            *conv(64, 192, 5, 1, 2),
+            nn.MaxPool2d(3, 2),
+            *conv(192, 384, 3),
+            *conv(384, 256, 3),
+            *conv(256, 256, 3),
+            nn.MaxPool2d(3, 2),
+        )
+        self.classifier = nn.Sequential(
+            *(nn.Dropout(0.3), nn.Linear(9216, 4096), nn.ReLU(inplace=True)),
+            *(nn.Dropout(0.3), nn.Linear(4096, 4096), nn.ReLU(inplace=True)),
+            nn.Linear(4096, 1000),
+        )
+
+    def forward(self, images):
+        x = self.features(images)
+        if x.shape[2:] != (6, 6):
+            x = nn.functional.adaptive_avg_pool2d(x, 6)
+        return self.classifier[:-1](x.flatten(1))
+
+
+class Temporal(nn.Module):
+    """The GRU and the linear head, on one video's features."""
+
+    def __init__(self, inputs=4096, hidden=1024, scales=4):
+        super().__init__()
+        self.drop = nn.Dropout(0.3)
+        self.gru = nn.GRU(inputs, hidden, num_layers=2, dropout=0.3)
+        self.head = nn.Linear(hidden, scales)
+
+    def forward(self, features):
+        return self.head(self.gru(self.drop(features)[:, None])[0][-1])
+
+
+def darknet19():
+    """With batch norm folded away and the head after the average pool, as an expert would."""
+    layers, inputs = [], 3
+    for channels, count in ((32, 1), (64, 1), (128, 3), (256, 3), (512, 5), (1024, 5)):
+        for number in range(count):
+            outputs, size = (channels // 2, 1) if number % 2 else (channels, 3)
+            layers += [nn.Conv2d(inputs, outputs, size, padding=size // 2)]
+            layers += [nn.LeakyReLU(0.1, inplace=True)]
+            inputs = outputs
+        layers += [nn.MaxPool2d(2)] * (channels < 1024)
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1024, 1000))
+
+
+def normalise(faces):
+    """uint8 [n, height, width, 3] to ImageNet's input, which stays channels-last in memory."""
+    mean, std = faces.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=torch.float)
+    return ((faces / 255 - mean) / std).permute(0, 3, 1, 2)
+
+
+def erekat_loss(predictions, targets, kernels, alpha, l2):
+    mae = (predictions - targets).abs().mean()
+    consistency = predictions.var(dim=1, correction=0).mean()
+    loss = alpha * mae + (1 - alpha) * consistency
+    return loss + l2 * torch.stack([k.square().sum() for k in kernels]).sum().sqrt() if l2 else loss
+
+
+def nca_objective(weights, table, labels, regularization, rows):
+    scaled = table * weights.square()
+    distances = torch.cdist(scaled[rows], scaled, p=1)
+    itself = rows[:, None] == torch.arange(len(table), device=table.device)
+    chances = torch.softmax(-distances.masked_fill(itself, torch.inf), dim=1)
+    right = (chances * (labels[rows, None] == labels)).sum(dim=1)
+    return regularization * weights.square().sum() - right.mean()

@@ -1,0 +1,72 @@
+import socket
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from jaxpain import InputError
+from jaxpain.face import decode
+from tests.support import noise_video, write_video
+
+PICTURE = np.zeros((48, 64, 3), np.uint8)
+PICTURE[:16, :16] = (250, 10, 10)
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_rotation_flags(tmp_path, rotation):
+    path = write_video(tmp_path / "vid\u00e9o.mp4", [PICTURE] * 3, rotation=rotation)
+    frames = list(decode.read_frames(path))
+    assert [frame.time for frame in frames] == pytest.approx([0, 0.05, 0.1])
+    assert np.abs(frames[0].pixels.astype(int) - PICTURE).mean() < 3
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {}),
+        ("a.mp4", {"options": {"movflags": "faststart"}}),
+        ("a.mkv", {}),
+        ("a.avi", {"codec": "mpeg4"}),
+    ],
+)
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_truncation_is_reported(tmp_path, name, options, share):
+    path = noise_video(tmp_path / name, 30, **options)
+    assert len(decode.frame_times(path)) == 30
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match="truncated"):
+        list(decode.read_frames(path))
+
+
+def test_images(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    PIL.Image.fromarray(np.rot90(PICTURE)).save(tmp_path / "turned.jpg", exif=exif, quality=98)
+    assert np.abs(decode.read_image(tmp_path / "turned.jpg").astype(int) - PICTURE).mean() < 3
+    PIL.Image.fromarray(PICTURE).convert("RGBA").save(tmp_path / "alpha.png")
+    assert (decode.read_image(tmp_path / "alpha.png") == PICTURE).all()
+    PIL.Image.fromarray(PICTURE[..., 0].astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    assert (decode.read_image(tmp_path / "deep.png") == PICTURE[..., :1]).all()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_truncated_image_is_refused(tmp_path, name):
+    PIL.Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)).save(
+        tmp_path / name
+    )
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:1500])
+    with pytest.raises(InputError, match="truncated"):
+        decode.read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["list.m3u8", "list.mp4"])
+def test_a_playlist_opens_no_address(tmp_path, name):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1", "#EXTINF:1,", address, "#EXT-X-ENDLIST"]
+        (tmp_path / name).write_text("\n".join(lines))
+        with pytest.raises(InputError, match="not a video"):
+            list(decode.read_frames(tmp_path / name))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxpain.face.decode import read_image
+from jaxpain.face.track import Tracker
+from jaxpain.workflows.track import track
+
+
+def test_landmarks_match_the_reference(clips, tmp_path):
+    found = track(clips / "expressive.mp4", tmp_path / "a.csv")
+    assert (found.frames, found.frames_with_face, found.saw_others) == (472, 472, False)
+    reference = pd.read_csv(clips / "expressive_landmarks.csv", index_col="frame").filter(
+        regex="^[xy]_"
+    )
+    ours = pd.read_csv(tmp_path / "a.csv", index_col="frame").loc[
+        reference.index, reference.columns
+    ]
+    ours, reference = (table.to_numpy().reshape(-1, 2, 66) for table in (ours, reference))
+    corners = np.linalg.norm(reference[..., 36] - reference[..., 45], axis=1)
+    assert (np.linalg.norm(ours - reference, axis=1).mean(axis=1) / corners).mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "faces"),
+    [
+        ("face_leaves.mov", 169, range(68, 77)),
+        ("no_face.mp4", 95, [0]),
+        ("no_frame_count.mkv", 73, [73]),
+    ],
+)
+def test_frames_and_faces(clips, tmp_path, name, frames, faces):
+    found = track(clips / name, tmp_path / "a.csv")
+    assert found.frames == frames
+    assert found.frames_with_face in faces
+
+
+def test_stays_on_one_person(shared, face_models):
+    ours, other = (read_image(shared / "faces/london" / f"{n}_neutral.jpg") for n in ("001", "004"))
+    ours, empty = np.pad(ours[::2, ::2], [(100, 100), (100, 100), (0, 0)]), np.zeros_like(other)
+    scenes = [(ours, empty), (ours, other), (empty, other), (ours, other)]
+    tracker = Tracker()
+    meshes = [tracker(np.hstack(scenes[frame // 40]), frame / 20) for frame in range(160)]
+    assert [mesh is not None for mesh in meshes] == [True] * 80 + [False] * 40 + [True] * 40
+    assert all(mesh[:, 0].max() < 400 for mesh in meshes if mesh is not None)
+    assert tracker.saw_others

@@ -1,0 +1,100 @@
+import copy
+import dataclasses
+
+import numpy as np
+import pytest
+from etils import epath
+
+from jaxpain.evaluation.crossval import CrossValidation
+from jaxpain.methods import METHODS, method_module
+from jaxpain.methods.base import Job
+from jaxpain.methods.blinds import undersample
+from jaxpain.methods.storage import load_model
+from tests.support import tiny
+
+
+def without_frame_labels(data):
+    data = copy.copy(data)
+    data.pspi = np.full_like(data.pspi, np.nan)
+    return data
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "change"),
+    [
+        *((name, "", copy.copy) for name in METHODS),
+        (
+            "cnn_gru",
+            "eval.search=True eval.grid.dropout=(0.1,) eval.grid.lr=(1e-3,1e-1)",
+            copy.copy,
+        ),
+        ("cnn_gru", "eval.protocol=loso", copy.copy),
+        ("pooled", "", without_frame_labels),
+    ],
+)
+def test_a_test_subjects_labels_cannot_change_their_predictions(
+    name, settings, change, archive, data, tmp_path
+):
+    data, person = change(data), data.subjects[0]
+    other = copy.copy(data)
+    other.videos = [
+        dataclasses.replace(v, scores={scale: 5 - min(s, 5) for scale, s in v.scores.items()})
+        if v.subject == person
+        else v
+        for v in data.videos
+    ]
+    theirs = data.subjects[data.video_of_row] == person
+    other.pspi = np.where(theirs, 12 - data.pspi, data.pspi)
+    other.action_units = np.where(theirs[:, None], 5 - data.action_units, data.action_units)
+
+    results = []
+    for number, version in enumerate((data, other)):
+        method = method_module(name).METHOD(tiny(name, archive, settings), version)
+        groups = np.unique(method.units.subject, return_inverse=True)[1] % 3
+        folds = CrossValidation(method, epath.Path(tmp_path / str(number)), groups).run()
+        results.append([fold.outputs["scores"] for fold in folds])
+    np.testing.assert_array_equal(results[0][0], results[1][0])
+    assert not np.array_equal(np.concatenate(results[0][1:]), np.concatenate(results[1][1:]))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_saved_model_scores_as_the_fitted_one_did(name, trained, archive, data, tmp_path):
+    run = trained(name)
+    saved, _ = load_model(run.folder / "model")
+    rows = data.rows(3)
+    features = saved.features(data.faces(rows, saved.view or "crop"), data.landmarks[rows])
+    scores = saved.score(features)
+    settings, arrays = saved.store()
+    assert type(saved).restore(saved.scales, settings, arrays).score(features).video == scores.video
+    state = None
+    for count in range(1, len(rows) + 1):
+        latest, state = saved.follow(features[:count], state)
+    assert latest == pytest.approx(
+        {name: curve[-1] for name, curve in scores.frames.items()}, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("counts", "kept"),
+    [
+        ([40029, 2909, 3763, 1697], [2483, 2909, 3763, 1697]),
+        ([90309, 9973, 20641, 9875], [9025, 9973, 10309, 9875]),
+    ],
+)
+def test_under_sampling_gives_the_papers_totals(counts, kept):
+    groups = np.repeat(np.arange(4), counts)
+    assert np.bincount(groups[undersample(groups, kept, seed=0)]).tolist() == kept
+
+
+@pytest.mark.parametrize("change", [copy.copy, without_frame_labels])
+def test_pooled_sees_a_face_that_never_relaxes(change, archive, data, tmp_path):
+    method = method_module("pooled").METHOD(tiny("pooled", archive), change(data))
+    method.prepare()
+    model, _ = method.fit(np.arange(4, 24), {}, Job(epath.Path(tmp_path), print))
+    calm, worst = (method.video_features(model, video) for video in (0, 3))
+    held = worst[[data.pspi[data.rows(3)].argmax()] * 6]
+    assert data.videos[3].scores["VAS"] >= 8
+    assert model.score(calm).video["VAS"] < 3
+    assert model.score(held).video["VAS"] > 5
+    assert model.score(held, reference=calm).video["VAS"] > 5
+    assert model.score(held, reference=held).video["VAS"] < 2

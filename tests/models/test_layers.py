@@ -1,0 +1,69 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxpain.models.layers import Conv, prepared
+from jaxpain.models.pooling import max_pool_3x3
+from tests.support import assert_close
+
+
+def with_gradients(function, *inputs):
+    def run(*inputs):
+        result, pullback = jax.vjp(function, *inputs)
+        return result, pullback(
+            jnp.cos(jnp.arange(result.size)).reshape(result.shape).astype(result.dtype)
+        )
+
+    return jax.tree.leaves(jax.jit(run)(*inputs))
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "padding", "sides"),
+    [
+        (3, 1, 1, (13, 8)),
+        (3, 1, 1, (1, 2)),
+        (5, 1, 2, (9, 27)),
+        (11, 4, 2, (40, 35)),
+        (1, 2, 0, (7, 6)),
+        (3, 2, 1, (7, 6)),
+    ],
+)
+@pytest.mark.parametrize(("dtype", "share"), [("float32", 2e-5), ("bfloat16", 3e-2)])
+def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, dtype, share):
+    rng = np.random.default_rng(0)
+    conv, images = (
+        Conv(4, 6, size, rng, stride, padding),
+        rng.normal(size=(2, *sides, 4)).astype("f"),
+    )
+
+    def plain(conv, images):
+        layout = ("NHWC", "HWIO", "NHWC")
+        kernel, edges = conv.kernel[...] * conv.gain[...], [(padding, padding)] * 2
+        return (
+            jax.lax.conv_general_dilated(
+                images, kernel, (stride, stride), edges, dimension_numbers=layout
+            )
+            + conv.bias[...]
+        )
+
+    ours = with_gradients(
+        lambda conv, x: prepared(conv, dtype, "cpu")(x).astype("float32"), conv, images
+    )
+    for mine, theirs in zip(ours, with_gradients(plain, conv, images), strict=True):
+        assert_close(mine, theirs, share)
+
+
+@pytest.mark.parametrize("sides", [(13, 13), (8, 5)])
+def test_max_pool_equals_reduce_window_even_on_ties(sides):
+    images = np.random.default_rng(0).integers(0, 3, (2, *sides, 4)).astype("f")
+
+    def plain(images):
+        return jax.lax.reduce_window(
+            images, -jnp.inf, jax.lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "VALID"
+        )
+
+    for ours, theirs in zip(
+        with_gradients(max_pool_3x3, images), with_gradients(plain, images), strict=True
+    ):
+        assert_close(ours, theirs, 1e-6)
