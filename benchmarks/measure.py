@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 
-from jaxpain.allocator import keep_freed_memory
+from jaxpain import process
 
 BUDGET_SECONDS = 4
 MOST_REPEATS = 15
@@ -20,7 +20,7 @@ def seconds(call):
 
 
 def measure(side, name, arguments):
-    keep_freed_memory()  # for both sides
+    process.tune()  # for both sides
     forms = []
     for label, call, multiplier in getattr(importlib.import_module(f"benchmarks.{side}"), name)(
         *arguments

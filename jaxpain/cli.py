@@ -115,6 +115,7 @@ def check(args: argparse.Namespace) -> int:
 
 def track(args: argparse.Namespace) -> None:
     """Write the 66 landmarks of each frame."""
+    _tune_process(uses_jax=False)
     from jaxpain.workflows.track import track
 
     found = track(args.video, args.out)
@@ -196,13 +197,16 @@ def weights(args: argparse.Namespace) -> None:
         print(f"{name:12} {'present' if downloads.is_present(name) else 'missing'}  {place}")
 
 
-def _tune_process() -> None:
+def _tune_process(uses_jax: bool = True) -> None:
     """Settings for the whole process, which a library must not make on its own."""
-    from jaxpain import allocator, devices
+    from jaxpain import process
 
-    allocator.keep_freed_memory()
-    devices.keep_compiled_programs()
+    process.tune()
     logging.getLogger("absl").setLevel(logging.ERROR)
+    if uses_jax:
+        from jaxpain import devices
+
+        devices.keep_compiled_programs()
 
 
 def _print_table(table: Any, number: str = "{:.2f}") -> None:

@@ -51,6 +51,7 @@ class Train:
     l2: float = 1e-6  # lambda in Eq. 1
     alpha: float = 0.7  # in Eq. 1; at 1 there is no consistency term
     consistency: str = "variance"  # or "correlation"
+    balance: float = 0.0  # at 1, every level of the score is sampled equally often
     batch_size: int | None = None  # by default one video a device
 
 
@@ -116,7 +117,7 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
     """A config, or its JSON, as {"train.lr": 0.0001, ...}."""
     if isinstance(settings, Config):
         settings = dataclasses.asdict(settings)
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         nested = isinstance(value, dict)
         flat |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
@@ -138,7 +139,7 @@ def validate(config: Config) -> None:
         ),
         "at least 2": (lambda x: x >= 2, "eval.folds blinds.inca_folds"),
         "at least 0 and below 1": (lambda x: 0 <= x < 1, "train.dropout eval.grid.dropout"),
-        "from 0 to 1": (lambda x: 0 <= x <= 1, "train.alpha"),
+        "from 0 to 1": (lambda x: 0 <= x <= 1, "train.alpha train.balance"),
         "at least blinds.k_min": (lambda x: x >= config.blinds.k_min, "blinds.k_max"),
     }
     for wanted, (holds, names) in rules.items():

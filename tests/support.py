@@ -11,7 +11,8 @@ import jaxpain
 
 NARROW = "model.weights=random model.width=0.02 eval.folds=3"
 TINY = {
-    "cnn_gru": "vas4 model.train_backbone=False model.hidden=8 train.epochs=3 train.lr=1e-2 eval.search=False",
+    "cnn_gru": "vas4 model.train_backbone=False model.hidden=8 "
+    "train.epochs=3 train.lr=1e-2 eval.search=False",
     "pooled": "pooled model.backbone=alexnet",
     "deepfacelift": "deepfacelift_vas_opi train.epochs=10",
     "blinds": "blinds_unbc blinds.stretch=False blinds.k_min=2 blinds.k_max=12 blinds.inca_folds=2",

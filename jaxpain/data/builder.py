@@ -30,7 +30,7 @@ def source_stamp(source: Source) -> str:
     return files.digest(source.fps, [str(scale) for scale in source.scales], clips)
 
 
-class FaceVideoBuilder(tfds.core.dataset_builder.FileReaderBuilder, skip_registration=True):
+class FaceVideoBuilder(tfds.core.dataset_builder.FileReaderBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Builds the layout that has the builder's name, from `--manual_dir`.
 
     TFDS's own writers hold up to a gigabyte of records, or a whole shard, in memory, and then

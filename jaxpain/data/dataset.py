@@ -2,8 +2,9 @@
 
 import functools
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -94,27 +95,28 @@ class Dataset:
         return pd.DataFrame(columns | scores)
 
     def faces(self, rows: np.ndarray, view: View) -> UInt8[np.ndarray, "rows 224 224 3"]:
-        from tensorflow_datasets.proto import tf_example_pb2
-
         faces = np.empty((len(rows), SIDE, SIDE, 3), np.uint8)
         videos = self.video_of_row[rows]
         for video in np.unique(videos):
-            path = self.folder / self.videos[video].shard
-            places = np.flatnonzero(videos == video)
+            path, places = self.folder / self.videos[video].shard, np.flatnonzero(videos == video)
             try:
-                reader = ArrayRecordReader(os.fspath(path), "readahead_buffer_size:0")
-                for some in np.split(places, range(RECORDS_AT_ONCE, len(places), RECORDS_AT_ONCE)):
-                    records = reader.read((rows[some] - self.starts[video]).tolist())
-                    for place, record in zip(some, records, strict=True):
-                        png = (
-                            tf_example_pb2.Example.FromString(record)
-                            .features.feature[view]
-                            .bytes_list.value[0]
-                        )
-                        faces[place] = cv2.imdecode(
-                            np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB
-                        )
-                reader.close()
+                stored = _read_faces(path, (rows[places] - self.starts[video]).tolist(), view)
+                for place, face in zip(places, stored, strict=True):
+                    faces[place] = face
             except (RuntimeError, IndexError):
                 raise InputError(f"{path} is missing or damaged. {self._fix}") from None
         return faces
+
+
+def _read_faces(shard: epath.Path, numbers: list[int], view: View) -> Iterator[Any]:
+    """Decodes one picture of each record, where TFDS's reader would decode both."""
+    from tensorflow_datasets.proto import tf_example_pb2
+
+    reader = ArrayRecordReader(os.fspath(shard), "readahead_buffer_size:0")
+    for first in range(0, len(numbers), RECORDS_AT_ONCE):
+        for record in reader.read(numbers[first : first + RECORDS_AT_ONCE]):
+            png = (
+                tf_example_pb2.Example.FromString(record).features.feature[view].bytes_list.value[0]
+            )
+            yield cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB)
+    reader.close()

@@ -144,7 +144,7 @@ def _locate(row: Row, column: str, folder: Path) -> Path:
         if os.path.exists(path):
             return path
     raise InputError(
-        f"{row.place}: {folder / text} is missing. Correct the path, which is relative to the table."
+        f"{row.place}: {folder / text} is missing. Give its path from the table's folder."
     )
 
 

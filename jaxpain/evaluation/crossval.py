@@ -53,9 +53,7 @@ class CrossValidation:
             np.unique(self._subjects, return_inverse=True)[1] if by_person else self._groups
         )
         self._inner = [
-            list(
-                folding.inner_splits(self._groups, self._subjects, group, method.config.eval.search)
-            )
+            list(folding.inner_splits(self._groups, self._subjects, group))
             for group in range(self._groups.max() + 1 if self._candidates else 0)
         ]
         for fold in range(self.folds.max() + 1):

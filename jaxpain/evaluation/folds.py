@@ -58,9 +58,9 @@ def require_enough(what: str, found: int, folds: int, least: int) -> None:
 
 
 def inner_splits(
-    folds: np.ndarray, subjects: np.ndarray, tested: int, every: bool
+    folds: np.ndarray, subjects: np.ndarray, tested: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """(train, validate) masks that leave out the fold `tested`: all of them, or one.
+    """(train, validate) masks that leave out the fold `tested`.
 
     The fit without folds i and j serves both as (test i, validate j) and (test j, validate i).
     """
@@ -68,9 +68,8 @@ def inner_splits(
     if count == 2:  # one fold is left, so its subjects are halved
         rest = np.unique(subjects[folds != tested])
         halves = [np.isin(subjects, rest[half::2]) & (folds != tested) for half in (0, 1)]
-        yield from [(halves[0], halves[1]), (halves[1], halves[0])][: 2 if every else 1]
+        yield from [(halves[0], halves[1]), (halves[1], halves[0])]
         return
-    partner = tested ^ 1 if tested ^ 1 < count else 0
     for other in range(count):
-        if other != tested and (every or other == partner):
+        if other != tested:
             yield (folds != tested) & (folds != other), folds == other

@@ -7,6 +7,7 @@ import platform
 from typing import Any
 
 import pandas as pd
+from etils import epath
 
 from jaxpain import files, scales, spreadsheets
 from jaxpain.config import NOT_IN_RESULTS, Config, flatten
@@ -27,9 +28,8 @@ SPLIT_NOTES = {
 FIX = "Repeat the training command to finish the run."
 
 
-def earlier_record(folder: files.PathLike) -> dict[str, Any] | None:
+def earlier_record(folder: epath.Path) -> dict[str, Any] | None:
     """config.json of the run that has left results in `folder`, if one has."""
-    folder = files.absolute(folder)
     if not any((folder / name).exists() for name in RESULTS):
         return None
     fix = "The folder holds results that may be another run's, so give a new --workdir."

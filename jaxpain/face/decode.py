@@ -52,7 +52,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         converter = VideoReformatter()  # one for the whole video: setting it up is slow
         for index, (time, frame) in enumerate(_timed_frames(path, stream)):
             width = round(frame.width * stretch)
-            pixels = converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
+            pixels: Image = converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
             if turns := round(frame.rotation / 90) % 4:
                 pixels = cv2.rotate(pixels, QUARTER_TURNS[turns])
             yield Frame(index, time, pixels)

@@ -25,30 +25,46 @@ class Tracker:
     def __init__(self) -> None:
         self.saw_others = False
         self._find_mesh = networks.MeshFinder()
-        self._detect_far = networks.far_detector()
+        self._lookout = networks.far_detector()  # its own, since it may run on another thread
         self._region: Region | None = None  # where the person was last seen
         self._following = False
         self._others: list[tuple[Region, float]] = []  # with the time of the last sighting
         self._looked_at = -math.inf
 
     @functools.cached_property
-    def _detect_near(self) -> networks.Detector:
-        return networks.near_detector()
+    def _detectors(self) -> list[networks.Detector]:
+        return [networks.near_detector(), networks.far_detector()]
 
     def __call__(self, image: Image, time: float) -> Mesh | None:
+        return self._step(image, time, self._look_around(image, time))
+
+    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mesh | None]]:
+        """Tracks `frames` while another thread decodes the next ones and looks for people."""
+        scouted = ((frame, self._look_around(frame.pixels, frame.time)) for frame in frames)
+        for frame, in_view in prefetch(scouted, FRAMES_AHEAD):
+            yield frame, self._step(frame.pixels, frame.time, in_view)
+
+    def _look_around(self, image: Image, time: float) -> list[Region] | None:
+        if time - self._looked_at < LOOK_AROUND_SECONDS:
+            return None
+        self._looked_at = time
+        return self._lookout(image)
+
+    def _step(self, image: Image, time: float, in_view: list[Region] | None) -> Mesh | None:
         mesh = self._find_mesh(image, self._region) if self._region and self._following else None
-        if mesh is not None:
-            self._region = Region.of_mesh(mesh)
-            if time - self._looked_at >= LOOK_AROUND_SECONDS:
-                self._note_others(image, self._detect_far(image), time)
-        else:
+        if mesh is None:
             mesh = self._search(image, time)
+        else:
+            self._region = Region.of_mesh(mesh)
+            if in_view is not None:
+                self._note_others(image, in_view, time)
         self._following = mesh is not None
         return mesh
 
     def _search(self, image: Image, time: float) -> Mesh | None:
-        faces = self._detect_near(image)
-        faces += [far for far in self._detect_far(image) if not any(map(far.same_face, faces))]
+        faces: list[Region] = []
+        for detect in self._detectors:
+            faces += [face for face in detect(image) if not any(map(face.same_face, faces))]
         self._forget(time)
         strangers = [face for face in faces if self._is_other(face)]
         self._remember(strangers, time)
@@ -80,7 +96,6 @@ class Tracker:
             if ours and not face.same_face(ours) and self._find_mesh(image, face) is not None
         ]
         self.saw_others |= bool(others)
-        self._looked_at = time
         self._forget(time)
         self._remember(others, time)
 
@@ -90,8 +105,3 @@ class Tracker:
 
     def _forget(self, time: float) -> None:
         self._others = [entry for entry in self._others if time - entry[1] < FORGET_SECONDS]
-
-    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mesh | None]]:
-        """Tracks `frames` while another thread decodes the next ones."""
-        for frame in prefetch(frames, FRAMES_AHEAD):
-            yield frame, self(frame.pixels, frame.time)

@@ -81,6 +81,8 @@ def _advance(
 
 
 class CnnGru(Method):
+    encoder: Encoder
+
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
         self.batch_size = config.train.batch_size or jax.device_count()

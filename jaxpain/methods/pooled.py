@@ -14,7 +14,7 @@ from jaxpain.face.landmarks import align
 from jaxpain.files import Arrays
 from jaxpain.methods.base import Job, Method, Model, Scores, Settings, prefixed, under
 from jaxpain.methods.encoder import Encoder
-from jaxpain.methods.frame_stage import Clip, FrameScorer, FrameStage
+from jaxpain.methods.frame_stage import GEOMETRY, Clip, FrameScorer, FrameStage
 from jaxpain.methods.standardise import moments
 from jaxpain.scales import ACTION_UNITS, PSPI, PSPI_TERMS, Scale
 
@@ -99,6 +99,8 @@ class Pooled(Method):
     def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
         videos = self.units.index[train].to_numpy()
         mean, std = moments(np.concatenate([self._clips[video] for video in videos]))
+        # A feature that is nearly silent in training must not shout on a new face.
+        std[:-GEOMETRY] = np.hypot(std[:-GEOMETRY], np.median(std[:-GEOMETRY]))
         clips = [(self._clips[video] - mean) / std for video in videos]
         folds = _inner_folds(self.data.subjects[videos])
         smoothing = 1 + 2 * round(SMOOTHING_SECONDS * self.data.fps / 2 - 0.01)

@@ -48,7 +48,7 @@ class CrossRidge:
         return [self._solve(fold, crosses, best) for fold in (*folds, len(folds))]
 
     def _by_fold(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return [np.concatenate([arrays[n] for n in members]) for members in self._members]
+        return [np.concatenate([arrays[n] for n in members.tolist()]) for members in self._members]
 
     def _crosses(
         self, targets: Sequence[np.ndarray]

@@ -1,5 +1,7 @@
 """DarkNet19 and DarkNet53, with the importer of the original `.weights` files."""
 
+import functools
+import itertools
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -10,6 +12,7 @@ from jaxtyping import Array, Float
 from jaxpain import files
 from jaxpain.errors import InputError
 from jaxpain.models.base import Backbone, average_pool, scaled
+from jaxpain.models.chunks import in_groups
 from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.models.pooling import max_pool_2x2
 from jaxpain.models.winograd import Images
@@ -60,9 +63,24 @@ class DarkNet19(DarkNet):
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
-        pools_after = np.cumsum([layers for _, layers in self.STAGES[:-1]])
-        for number, conv in enumerate(self.convs, 1):
-            images = leaky(max_pool_2x2(conv(images)) if number in pools_after else conv(images))
+        convs = iter(self.convs)
+        stages = [list(itertools.islice(convs, layers)) for _, layers in self.STAGES]
+
+        def run(x: Images, numbers: range) -> Images:
+            for number in numbers:
+                *first, last = stages[number]
+                for conv in first:
+                    x = leaky(conv(x))
+                x = leaky(last(x) if number == len(stages) - 1 else max_pool_2x2(last(x)))
+            return x
+
+        # On a CPU, large feature maps go a few at a time to stay in the cache. Small ones go
+        # together, to share each read of the large kernels.
+        on_cpu = self.convs[-1].form == "winograd"
+        for numbers, size in ((range(3), 1), (range(3, 4), 2), (range(4, 6), len(images))):
+            images = in_groups(
+                functools.partial(run, numbers=numbers), images, size if on_cpu else len(images)
+            )
         return average_pool(images)
 
 
@@ -104,7 +122,7 @@ def _read_floats(path: Path, count: int, network: str) -> np.ndarray:
     size, expected = path.stat().st_size, header + 4 * count
     if size != expected:
         raise InputError(
-            f"{path} is too {'short' if size < expected else 'long'} for {network}: {size:,} bytes, "
-            f"not {expected:,}. Download {network.lower()}.weights again."
+            f"{path} is too {'short' if size < expected else 'long'} for {network}: "
+            f"{size:,} bytes, not {expected:,}. Download {network.lower()}.weights again."
         )
     return np.fromfile(path, "<f4", offset=header)

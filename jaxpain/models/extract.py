@@ -25,7 +25,7 @@ def layer_of(backbone: Backbone, images: Array, layer: str) -> Array:
 
 @functools.partial(jax.jit, static_argnums=(2, 3, 4))
 def _sharded(backbone: Backbone, images: Array, forward: Forward, option: Any, mesh: Any) -> Array:
-    specs = {"in_specs": (devices.WHOLE, devices.SPLIT), "out_specs": devices.SPLIT}
+    specs: dict[str, Any] = {"in_specs": (devices.WHOLE, devices.SPLIT), "out_specs": devices.SPLIT}
     run = jax.shard_map(lambda b, x: forward(b, x, option), mesh=mesh, check_vma=False, **specs)
     return run(backbone, images)
 

@@ -65,10 +65,9 @@ def _backward(padding: int, saved: tuple[Images, Kernel], grad: Images) -> tuple
     span, _, inputs, outputs = kernel.shape
     a, _, b = _matrices(span)
     tiles = _input_tiles(images, span, padding)
-    n, down, across = tiles.shape[2:5]
     spare = [
         (0, count * TILE - side)
-        for count, side in zip((down, across), grad.shape[1:3], strict=True)
+        for count, side in zip(tiles.shape[3:5], grad.shape[1:3], strict=True)
     ]
     grad_products = _flat(_transform(jnp.pad(grad, [(0, 0), *spare, (0, 0)]), a.T))
     grad_kernel = _flat(tiles).mT @ grad_products

@@ -181,7 +181,7 @@ def _timelines(run: Run, data: Dataset | None) -> list[Item]:
             run.label(line["scale"]),
             line["peaks"],
             np.array(line["landmarks"]),
-            data and data.faces(np.array(line["rows"]), "crop"),
+            data.faces(np.array(line["rows"]), "crop") if data else None,
         )
         for number, line in enumerate(run.details["timelines"])
     ]

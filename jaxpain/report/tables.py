@@ -43,18 +43,16 @@ def headline(run: Run) -> tuple[str, str]:
     figures = run.metrics[run.lead]
     key, form = ("uar", ".1%") if is_classes(run) else ("mae", ".2f")
     low, high = figures[f"{key}_interval"]
-    answer = f"{figures['label']}: {key.upper()} {figures[key]:{form}} (95% interval {low:{form}} to {high:{form}})"
+    score = f"{figures['label']}: {key.upper()} {figures[key]:{form}}"
+    answer = f"{score} (95% interval {low:{form}} to {high:{form}})"
     baseline = f"the constant baseline, which scores {figures[f'baseline_{key}']:{form}}"
     least, most = figures["gain_interval"]
     gain = f"The 95% interval of the gain is {least:{form}} to {most:{form}}."
     if figures["subjects"] < LEAST_SUBJECTS:
-        return (
-            answer,
-            f"{figures['subjects']} subjects are too few to tell whether the model beats {baseline}.",
-        )
-    claim = "beats" if figures["beats_baseline"] else "is no better than"
-    hedge = "" if figures["beats_baseline"] else "As far as this data shows, "
-    return answer, f"{hedge}{'the' if hedge else 'The'} model {claim} {baseline}. {gain}"
+        return answer, f"There are too few subjects to tell whether the model beats {baseline}."
+    if figures["beats_baseline"]:
+        return answer, f"The model beats {baseline}. {gain}"
+    return answer, f"As far as this data shows, the model is no better than {baseline}. {gain}"
 
 
 def results(run: Run) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def padded(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def manhattan(
-    queries: Float[Array, "q features"], table: Table, weights: Array | None = None
+    queries: Float[Array | np.ndarray, "q features"], table: Table, weights: Array | None = None
 ) -> Float[Array, "n q"]:
     """sum_r weights_r |table_jr - queries_ir|, for weights that are not negative."""
     size = min(tile_sides()[1], len(table))

@@ -56,9 +56,9 @@ def _count_errors(
     for some in _tiled(np.arange(len(tiles)), group):
         is_own = labels[tiles[some, :1]] == labels[queries]
         own, other = _update_nearest(table, queries, tiles[some], is_own, own, other)
-    own, other = (np.asarray(nearest)[:, : len(test)] for nearest in (own, other))
-    wrong = other < own
-    tied = np.flatnonzero((own == other).any(axis=0))
+    to_own, to_other = (np.asarray(nearest)[:, : len(test)] for nearest in (own, other))
+    wrong = to_other < to_own
+    tied = np.flatnonzero((to_own == to_other).any(axis=0))
     for some in np.split(tied, range(32, len(tied), 32)) if len(tied) else []:
         first = np.asarray(
             _first_nearest(table, np.resize(test[some], 32), _tiled(train, 2048).ravel())

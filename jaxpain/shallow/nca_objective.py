@@ -103,7 +103,7 @@ def _pair_sums(table: Table, i: np.ndarray, j: np.ndarray, strengths: np.ndarray
 
 @jax.jit
 def _chunk_sums(table: Table, i: Array, j: Array, strengths: Array) -> Float[Array, " features"]:
-    def add(total: Array, pairs: tuple[Array, Array, Array]) -> tuple[Array, None]:
+    def add(total: Array, pairs: tuple[Array, ...]) -> tuple[Array, None]:
         i, j, strengths = pairs
         return total + (strengths[:, None] * jnp.abs(table[i] - table[j])).sum(axis=0), None
 

@@ -45,6 +45,7 @@ class Trainer:
         graph, self._params, self._frozen = split(model)
         self.recipe = Recipe(graph, config.train.alpha, config.train.consistency, config.precision)
         self._loader, self._levels, self._seed = loader, levels, config.seed
+        self._balance = config.train.balance
 
     def standardise(self, centre: np.ndarray, spread: np.ndarray) -> None:
         """Sets how features enter the GRU in the fits that follow."""
@@ -81,7 +82,13 @@ class Trainer:
         per_epoch = -(-len(videos) // loader.batch_size)
         steps = epochs * per_epoch
         draws = [
-            stratified_epoch(self._levels[videos], per_epoch * loader.batch_size, self._seed, epoch)
+            stratified_epoch(
+                self._levels[videos],
+                per_epoch * loader.batch_size,
+                self._balance,
+                self._seed,
+                epoch,
+            )
             for epoch in range(epochs)
         ]
         schedule = videos[np.concatenate(draws)].reshape(steps, -1)
@@ -119,7 +126,8 @@ class Trainer:
 
     def start(self, points: Sequence[tuple[float, float, float]]) -> tuple[State, Rates, Any]:
         """What the step takes, on the devices: the first state, the rates and the fixed weights."""
-        rates = Rates(*np.array(points, np.float32).T if len(points) > 1 else np.float32(points[0]))
+        table = np.array(points, np.float32)
+        rates = Rates(*table.T if len(points) > 1 else table[0])
         params, rates, frozen = devices.replicate(
             (self._params, rates, self._frozen), self._loader.mesh
         )

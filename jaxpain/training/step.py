@@ -48,7 +48,7 @@ class Recipe:
         return prepared(nnx.merge(self.graph, params, frozen), self.precision, self.platform)
 
 
-def split(model: VideoRegressor) -> tuple[Any, Any, Any]:
+def split(model: VideoRegressor) -> tuple[Any, ...]:
     """The graph, the trained weights, and the rest: batch norm and ImageNet's classifier."""
 
     def is_trained(path: tuple, variable: Any) -> bool:

@@ -1,4 +1,4 @@
-"""`jaxpain audit`: how much of a frame-level score comes from recognising the clip or the person."""
+"""`jaxpain audit`: how much of a frame-level score is recognising the clip or the person."""
 
 import copy
 import itertools

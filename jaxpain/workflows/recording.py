@@ -64,10 +64,11 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
         "Scores, with 90% intervals.",
         pd.DataFrame(rows, columns=["scale", "score", "low", "high"]),
     )
+    seen = prediction.frames_with_face
     return Page(
         path.name,
         answer,
-        f"Status: {prediction.status}. {prediction.frames_with_face} of {len(values)} frames show a face.",
+        f"Status: {prediction.status}. Frames with a face: {seen} of {len(values)}.",
         predictor.card.notes,
         {"Over time": [plot], "Scores": [table] if rows else []},
     )

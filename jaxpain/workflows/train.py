@@ -48,9 +48,10 @@ def train(config: Config, workdir: files.PathLike, data: Dataset | None = None) 
         if hosts.is_first():
             files.remove_partial(folder)
             files.write_json(folder / runs.CONFIG, record)
+        devices = ", ".join(record["devices"])
         log.info(
             f"{len(data.videos)} videos, {len(set(data.subjects))} subjects, {len(data.frame):,} "
-            f"frames. This run needs {evaluation.fit_count} fits, on {', '.join(record['devices'])}."
+            f"frames. This run needs {evaluation.fit_count} fits, on {devices}."
         )
         evaluation.run(keep=lambda folds, fit: _keep(folder, method, folds, fit))
         if hosts.is_first():

@@ -56,11 +56,11 @@ def test_folds_keep_subjects_whole_and_balance_scores():
     assert np.ptp(table.groupby("fold").score.mean()) < 0.6
 
 
-@pytest.mark.parametrize(("count", "every", "fits"), [(5, True, 10), (5, False, 3), (2, True, 4)])
-def test_inner_fits_are_shared_and_never_touch_the_test_fold(count, every, fits):
+@pytest.mark.parametrize(("count", "fits"), [(5, 10), (3, 3), (2, 4)])
+def test_inner_fits_are_shared_and_never_touch_the_test_fold(count, fits):
     subjects, trainings = np.arange(20), set()
     for tested in range(count):
-        for train, validate in inner_splits(subjects % count, subjects, tested, every):
+        for train, validate in inner_splits(subjects % count, subjects, tested):
             assert (1 * train + validate + (subjects % count == tested) == 1).all()
             trainings.add(train.tobytes())
     assert len(trainings) == fits

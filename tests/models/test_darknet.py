@@ -16,7 +16,8 @@ library, folder, layer = c.CDLL(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 class Image(c.Structure):
     _fields_ = [("w", c.c_int), ("h", c.c_int), ("c", c.c_int), ("data", c.POINTER(c.c_float))]
 library.load_network.restype, library.get_network_image_layer.restype = c.c_void_p, Image
-net = c.c_void_p(library.load_network(f"{folder}/a.cfg".encode(), f"{folder}/a.weights".encode(), 0))
+paths = [f"{folder}/a.{kind}".encode() for kind in ("cfg", "weights")]
+net = c.c_void_p(library.load_network(*paths, 0))
 image = np.load(f"{folder}/in.npy")
 library.network_predict(net, image.ctypes.data_as(c.c_void_p))
 np.save(f"{folder}/out.npy", library.get_network_image_layer(net, layer).data[:1000])

@@ -33,10 +33,15 @@ def test_the_correlation_form_ignores_filler():
 
 
 @given(st.lists(st.integers(0, 10), min_size=1, max_size=60), st.integers(0, 9))
-def test_every_level_is_drawn_equally_often(levels, epoch):
+def test_sampling_keeps_or_evens_the_levels_shares(levels, epoch):
     levels = np.array(levels)
-    counts = np.unique(levels[stratified_epoch(levels, len(levels), 0, epoch)], return_counts=True)[
-        1
-    ]
+    assert sorted(stratified_epoch(levels, len(levels), 0, 0, epoch)) == list(range(len(levels)))
+    evened = levels[stratified_epoch(levels, len(levels), 1, 0, epoch)]
+    counts = np.unique(evened, return_counts=True)[1]
     assert len(counts) == len(set(levels))
     assert np.ptp(counts) <= 1
+
+
+def test_a_level_is_spread_through_the_epoch():
+    levels = np.repeat([0, 9], [90, 10])
+    assert np.ptp(levels[stratified_epoch(levels, 100, 0, 0, 0)].reshape(2, -1).sum(axis=1)) <= 18

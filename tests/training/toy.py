@@ -1,6 +1,7 @@
 """A small training problem. Run as a script, it checks the step on four CPU devices."""
 
 import functools
+import sys
 
 import jax
 import numpy as np
@@ -59,4 +60,4 @@ if __name__ == "__main__":
         )
         state, loss = step(*inputs[:3], jax.tree.map(lambda x: x[:, None], inputs[3]), inputs[4])
         assert_same([np.asarray(leaf)[0] for leaf in jax.tree.leaves((loss, state.adam.mu))], alone)
-    print("equal")
+    sys.stdout.write("equal\n")

@@ -107,16 +107,16 @@ def test_faces_unlike_the_training_data_get_no_score(trained, frames, tmp_path):
 
 
 def test_the_landmark_map_learns_another_trackers_habits(shared, face_models):
-    table = pd.read_csv(shared / "faces/london/landmarks.csv", index_col=0)[:60]
+    table = pd.read_csv(shared / "faces/london/landmarks.csv", index_col=0)
     shapes = table.to_numpy().reshape(-1, 2, 66).transpose(0, 2, 1).copy()
     shapes[:, :17, 0] += 0.1 * (shapes[:, :17, 0] - shapes[:, [8], 0])
     shapes[:, 17:27, 1] -= 0.1 * eye_distance(shapes)[:, None]
     images = [decode.read_image(shared / "faces/london" / name) for name in table.index]
     to_points = fit_landmark_map(
-        (crop(i, s), points_in_crop(s)) for i, s in zip(images[:50], shapes[:50], strict=True)
+        (crop(i, s), points_in_crop(s)) for i, s in zip(images[:130], shapes[:130], strict=True)
     )
-    mapped = np.array([to_points(Tracker()(image, 0)) for image in images[50:]])
-    errors = np.linalg.norm(mapped - shapes[50:], axis=-1) / eye_distance(shapes[50:])[:, None]
+    mapped = np.array([to_points(Tracker()(image, 0)) for image in images[130:]])
+    errors = np.linalg.norm(mapped - shapes[130:], axis=-1) / eye_distance(shapes[130:])[:, None]
     assert errors[:, :27].mean() < 0.03
 
 

@@ -132,10 +132,13 @@ def test_two_hosts_with_one_killed_give_one_processes_predictions(archive, data,
 
     def launch():
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            hosts = f"hosts.coordinator=127.0.0.1:{probe.getsockname()[1]} hosts.count=2 data.dir={tmp_path}/data"
+            hosts = f"hosts.coordinator=127.0.0.1:{probe.getsockname()[1]} hosts.count=2"
         env = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
         flags = [
-            tiny_flags("cnn_gru", data.folder, settings, hosts, f"hosts.index={n}") for n in (0, 1)
+            tiny_flags(
+                "cnn_gru", data.folder, settings, hosts, f"hosts.index={n} data.dir={tmp_path}"
+            )
+            for n in (0, 1)
         ]
         return [start("train", *own, f"--workdir={tmp_path}/two", env=env) for own in flags]
 

@@ -1,9 +1,17 @@
-"""A setting of the C allocator that speeds up every large step on Linux."""
+"""Process-wide settings that speed jaxpain up. The command line makes them."""
 
 import ctypes
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+def tune() -> None:
+    """Call this first, before any library starts its threads."""
+    keep_freed_memory()
+    import cv2
+
+    cv2.setNumThreads(1)  # faces are small, and OpenCV's idle threads would spin on a core
 
 
 def keep_freed_memory() -> None:

@@ -1,0 +1,62 @@
+"""Runs the docs' `sh` and `python` blocks, with tiny settings in place of the shipped ones."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import jaxpain
+from jaxpain import cli
+from jaxpain.config import Config, flatten
+from tests.support import NARROW, flags, stand_in
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SMALL = flags(
+    NARROW, "model.backbone=alexnet model.train_backbone=False model.hidden=8 train.epochs=3"
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_commands_and_examples(shared, face_models, archive, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("jaxpain.workflows.train.write_report", lambda *args: None)  # for speed
+    load = jaxpain.load_config
+    monkeypatch.setattr(
+        jaxpain, "load_config", lambda name, overrides=(): load(name, [*SMALL, *overrides])
+    )
+    shutil.copytree(archive, "UNBC")
+    stand_in(shared, "manifest", "study", "--people", 4, "--clips", 2, "--frames", 6)
+    for name, clip in (("visit.mp4", "p01_0.mp4"), ("rest.mp4", "p01_1.mp4")):
+        shutil.copy(f"study/videos/{clip}", name)
+    pages = ["docs/data.md", "docs/your-videos.md", "docs/configs.md"]
+    commands = [
+        line for page in pages for block in blocks(page, "sh") for line in block.splitlines()
+    ]
+    assert len(commands) > 10
+    for command in commands:
+        assert cli.main(shlex.split(command)[1:]) == 0, command
+    names = {}
+    for block in blocks("docs/python.md", "python") + blocks("docs/configs.md", "python"):
+        exec(block, names)
+    assert 0 <= names["result"].scores["VAS"] <= 10
+    assert names["get_config"]().scales == ("VAS",)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags_exist(page):
+    text = page.read_text()
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    assert set(re.findall(r"--config\.([a-z_.0-9]+)", text)) <= set(flatten(Config()))
+    code = "".join(blocks(page, "sh") + blocks(page, "text")).replace("\\\n", "")
+    for command in re.findall(r"^jaxpain (.*)", code, re.MULTILINE):
+        assert all(
+            flag.startswith("--config.")
+            for flag in cli.parser().parse_known_args(shlex.split(command, comments=True))[1]
+        )
