@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` is instant.
 
 import argparse
 import errno
+import io
 import logging
 import os
 import sys
@@ -230,6 +231,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.overrides = overrides
     if overrides and not args.takes_overrides:
         top.error(f"unrecognized arguments: {' '.join(overrides)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot show
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     log = logging.getLogger("jaxpain")
     log.handlers, log.propagate = [logging.StreamHandler()], False

@@ -60,12 +60,12 @@ def any_host(*flags: bool) -> list[bool]:
     """For each flag, whether some host raised it."""
     if jax.process_count() == 1:
         return list(flags)
-    barrier()
     return multihost_utils.process_allgather(np.array(flags)).any(axis=0).tolist()
 
 
 def remembered(path: epath.Path, compute: Callable[[], files.Arrays]) -> files.Arrays:
     """The arrays kept at `path`. If a host finds them missing or damaged, all compute them."""
+    barrier()
     arrays = files.read_arrays(path)
     if any_host(arrays is None)[0] or arrays is None:
         arrays = compute()

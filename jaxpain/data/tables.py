@@ -34,7 +34,7 @@ class Row:
     def __getitem__(self, column: str) -> str:
         """The cell under a heading, or "" if there is none."""
         index = self.columns.get(column, len(self.cells))
-        return self.cells[index].strip() if index < len(self.cells) else ""
+        return self.cells[index].replace("\0", "").strip() if index < len(self.cells) else ""
 
     def number(self, column: str) -> float:
         """NaN for a gap. A comma is a decimal mark."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from jaxtyping import Float
 
 from jaxpain import downloads
@@ -56,7 +55,10 @@ class Region:
 
 class _Network:
     def __init__(self, file: str) -> None:
-        self._interpreter = Interpreter(str(downloads.fetch("face") / file), num_threads=1)
+        path = downloads.fetch("face") / file
+        from ai_edge_litert.interpreter import Interpreter  # only tracking pays for this import
+
+        self._interpreter = Interpreter(str(path), num_threads=1)
         self._interpreter.allocate_tensors()
         (entry,) = self._interpreter.get_input_details()
         self.side = int(entry["shape"][1])

@@ -37,7 +37,7 @@ class Table:
 
     @property
     def is_wide(self) -> bool:
-        return len(self.table.columns) > 4
+        return sum(len(str(name)) + 4 for name in self.table.columns) > 50
 
 
 @dataclass

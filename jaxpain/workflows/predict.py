@@ -31,26 +31,26 @@ def predict_all(
     paths = _expand(inputs, folder)
     predictor.watcher()  # missing face models or a bad reference are no fault of any input
     rest = predictor.reference_features(reference)
-    rows = []
-    for path in progress.bar("Scoring", paths):
-        try:
-            prediction = predictor.predict(path, rest)
-        except (InputError, OSError) as error:
-            rows += [
-                [str(path), s.name, *[None] * 5, f"{FAILED}{error}"] for s in predictor.model.scales
-            ]
-        else:
-            name = _output_name(path)
+    rows: list[list] = []
+    try:
+        for path in progress.bar("Scoring", paths):
+            try:
+                prediction = predictor.predict(path, rest)
+            except (InputError, OSError) as error:
+                names = [scale.name for scale in predictor.model.scales]
+                rows += [[str(path), name, *[None] * 5, f"{FAILED}{error}"] for name in names]
+                continue
             rows += _rows(path, prediction)
+            name = _output_name(path)
             spreadsheets.write_csv(folder / f"{name}.frames.csv", prediction.frames.round(4))
             recording.page(path, prediction, predictor, photos).write(folder / f"{name}.html")
             if overlay and not decode.is_image(path):
                 recording.write_overlay(path, prediction, predictor, folder / f"{name}.scored.mp4")
-        table = pd.DataFrame(rows, columns=COLUMNS)
-        table = table.astype(
-            dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
-        )
-        spreadsheets.write_csv(folder / "scores.csv", table.round(3))
+    finally:  # an interrupted batch keeps the scores that it has
+        types = dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
+        table = pd.DataFrame(rows, columns=COLUMNS).astype(types).round(3)
+        if rows:
+            spreadsheets.write_csv(folder / "scores.csv", table)
     return table, predictor.card.notes
 
 

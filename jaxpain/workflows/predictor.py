@@ -192,7 +192,8 @@ class Stream:
             self._latest = None
         for row in self._predictor.features_of([seen]):
             self._latest = self._windows.follow(row)
-        state = seen.objection or ("ok" if self._latest else "no face found")
+        found = "ok" if self._latest else "face found between two ticks of the training rate"
+        state = "no face found" if seen.points is None else seen.objection or found
         self.status = "; ".join([state, *self._predictor.remarks(self._watcher)])
         return self._latest
 

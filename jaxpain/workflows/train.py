@@ -34,14 +34,15 @@ def train(config: Config, workdir: files.PathLike, data: Dataset | None = None) 
     check_inputs(config)
     with locks.exclusive(folder) if hosts.is_first() else contextlib.nullcontext():
         earlier = runs.earlier_record(folder)
-        if config.method == "cnn_gru" and config.train.batch_size is None:
+        default_batch_size = config.method == "cnn_gru" and config.train.batch_size is None
+        if default_batch_size:
             # Fixed at the start, so that the run resumes unchanged on another number of devices.
-            was = earlier and earlier["config"]["train"]["batch_size"]
+            was = earlier and earlier["default_batch_size"] and earlier["config"]["train"]["batch_size"]
             config.train.batch_size = was or jax.device_count()
         data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
         method = method_module(config.method).METHOD(config, data)
         evaluation = CrossValidation(method, folder)
-        record = _record(method)
+        record = _record(method) | {"default_batch_size": default_batch_size}
         if earlier:
             runs.require_same_run(folder, earlier, record)
         hosts.barrier()
@@ -103,6 +104,7 @@ def _keep(folder: epath.Path, method: Method, folds: list[Fold], fit: Callable[[
         files.write_json(folder / runs.METRICS, Run(folder).metrics)
     if not method.config.eval.refit:
         return
+    hosts.barrier()
     if hosts.any_host(not _is_whole(folder / runs.MODEL))[0]:
         model = fit()
         if hosts.is_first():

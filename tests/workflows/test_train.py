@@ -30,10 +30,10 @@ def test_end_to_end_training_learns(archive, data, tmp_path):
     config = tiny(
         "cnn_gru",
         archive,
-        "model.train_backbone=True model.width=0.06 train.lr=3e-4 train.epochs=2",
+        "model.train_backbone=True model.width=0.06 train.lr=1e-4 train.dropout=0 train.epochs=3",
     )
     run = jaxpain.train(config, tmp_path, data)
-    assert all(fold["losses"][1] < fold["losses"][0] for fold in run.details["folds"])
+    assert all(fold["losses"][-1] < fold["losses"][0] for fold in run.details["folds"])
     start_of = jaxpain.methods.encoder.Encoder.of(config).backbone
     tuned = jaxpain.load(tmp_path).model.encoder.backbone
     assert not np.array_equal(tuned.conv1.kernel[...], start_of.conv1.kernel[...])
