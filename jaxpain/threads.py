@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -38,7 +39,7 @@ def parallel_map(
 def prefetch(items: Iterable[Item], ahead: int) -> Iterator[Item]:
     """Runs an iterator on one other thread."""
     iterator, end = iter(items), object()
-    results: Iterator[Any] = parallel_map(lambda _: next(iterator, end), iter(int, 1), 1, ahead)
+    results: Iterator[Any] = parallel_map(lambda _: next(iterator, end), count(), 1, ahead)
     for result in results:
         if result is end:
             return

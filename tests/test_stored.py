@@ -14,7 +14,9 @@ from jaxpain import cli
 from jaxpain.data.dataset import Dataset
 from jaxpain.evaluation.runs import Run
 
-pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("stored/format_*")), ids=lambda p: p.name)
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("stored/format_*")), ids=lambda p: p.name
+)
 
 
 def expected(folder):
@@ -26,7 +28,9 @@ def test_models_give_the_same_scores(folder, method):
     data, model = Dataset(folder / "data"), jaxpain.load(folder / method).model
     assert data.fingerprint == expected(folder)["fingerprint"]
     features = model.features(data.faces(data.rows(0), model.view or "crop"), data.landmarks)
-    assert model.score(features).video == pytest.approx(expected(folder)["scores"][method], abs=2e-3)
+    assert model.score(features).video == pytest.approx(
+        expected(folder)["scores"][method], abs=2e-3
+    )
 
 
 def test_a_run_gives_its_report(folder, tmp_path):
@@ -35,7 +39,10 @@ def test_a_run_gives_its_report(folder, tmp_path):
     assert f"MAE {expected(folder)['mae']:.2f}" in (run / "report.html").read_text()
 
 
-@pytest.mark.parametrize(("file", "opener"), [("pooled/model.json", jaxpain.load), ("run/config.json", Run), ("data/jaxpain.json", Dataset)])
+@pytest.mark.parametrize(
+    ("file", "opener"),
+    [("pooled/model.json", jaxpain.load), ("run/config.json", Run), ("data/jaxpain.json", Dataset)],
+)
 def test_a_newer_format_is_refused_by_name(folder, tmp_path, file, opener):
     path = shutil.copytree(folder, tmp_path / "copy") / file
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import io
+import logging
 import sys
 from typing import Any
 
@@ -63,6 +64,7 @@ def _build(source: Source, root: epath.Path, beam: tuple[str, ...]) -> Dataset:
         if (family / stamp).exists():
             for abandoned in (family / stamp).glob("incomplete*"):
                 abandoned.rmtree()
+        logging.getLogger("absl").addFilter(_is_news)
         builder = builder_class(source.layout)(
             source=source, data_dir=root, config=tfds.core.BuilderConfig(name=stamp)
         )
@@ -74,6 +76,11 @@ def _build(source: Source, root: epath.Path, beam: tuple[str, ...]) -> Dataset:
         with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints what was just logged
             builder.download_and_prepare(download_config=download)
     return Dataset(builder.data_path)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """TFDS warns of every config that its builder does not list, and ours are named by stamp."""
+    return not str(record.msg).startswith("Using custom data configuration")
 
 
 def builder_class(layout: str) -> Any:

@@ -37,7 +37,11 @@ def train(config: Config, workdir: files.PathLike, data: Dataset | None = None) 
         default_batch_size = config.method == "cnn_gru" and config.train.batch_size is None
         if default_batch_size:
             # Fixed at the start, so that the run resumes unchanged on another number of devices.
-            was = earlier and earlier["default_batch_size"] and earlier["config"]["train"]["batch_size"]
+            was = (
+                earlier
+                and earlier["default_batch_size"]
+                and earlier["config"]["train"]["batch_size"]
+            )
             config.train.batch_size = was or jax.device_count()
         data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
         method = method_module(config.method).METHOD(config, data)

@@ -58,7 +58,7 @@ def test_a_test_subjects_labels_cannot_change_their_predictions(
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_a_saved_model_scores_as_the_fitted_one_did(name, trained, archive, data, tmp_path):
+def test_a_model_scores_the_same_when_restored_or_streamed(name, trained, data):
     run = trained(name)
     saved, _ = load_model(run.folder / "model")
     rows = data.rows(3)
@@ -90,7 +90,7 @@ def test_under_sampling_gives_the_papers_totals(counts, kept):
 def test_pooled_sees_a_face_that_never_relaxes(change, archive, data, tmp_path):
     method = method_module("pooled").METHOD(tiny("pooled", archive), change(data))
     method.prepare()
-    model, _ = method.fit(np.arange(4, 24), {}, Job(epath.Path(tmp_path), print))
+    model, _ = method.fit(np.arange(4, 24), {}, Job(epath.Path(tmp_path), abs))
     calm, worst = (method.video_features(model, video) for video in (0, 3))
     held = worst[[data.pspi[data.rows(3)].argmax()] * 6]
     assert data.videos[3].scores["VAS"] >= 8
@@ -98,3 +98,13 @@ def test_pooled_sees_a_face_that_never_relaxes(change, archive, data, tmp_path):
     assert model.score(held).video["VAS"] > 5
     assert model.score(held, reference=calm).video["VAS"] > 5
     assert model.score(held, reference=held).video["VAS"] < 2
+
+
+def test_held_out_videos_are_scored_as_validation_scored_them(archive, data, tmp_path):
+    method = method_module("cnn_gru").METHOD(tiny("cnn_gru", archive), data)
+    method.prepare()
+    train, test, job = np.arange(16), np.arange(16, 24), Job(epath.Path(tmp_path), abs)
+    validated = method.validate(train, test, method.candidates(), job)["scores"][0, -1]
+    model, _ = method.fit(train, method.candidates()[0] | {"epochs": 3}, job)
+    scored = method.predict(model, test)["scores"]
+    np.testing.assert_allclose(scored[:, 0], validated[:, 0].clip(0, 10), atol=1e-4)
