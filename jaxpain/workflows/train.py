@@ -46,7 +46,8 @@ def train(config: Config, workdir: files.PathLike, data: Dataset | None = None) 
         data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
         method = method_module(config.method).METHOD(config, data)
         evaluation = CrossValidation(method, folder)
-        record = _record(method) | {"default_batch_size": default_batch_size}
+        record = _record(method)
+        record["default_batch_size"] = default_batch_size
         if earlier:
             runs.require_same_run(folder, earlier, record)
         hosts.barrier()
