@@ -35,7 +35,7 @@ class Registration:
         # Barycentric weights w solve [corners; 1] w = [pixel; 1].
         with_ones = np.concatenate([self.template[corners], np.ones((len(inside), 3, 1))], axis=2)
         targets = np.column_stack([pixels[inside], np.ones(len(inside))])
-        weights = np.linalg.solve(with_ones.mT, targets[..., None])
+        weights = np.linalg.solve(with_ones.swapaxes(1, 2), targets[..., None])
         self._blend = csr_array(
             (weights.ravel().astype(np.float32), (inside.repeat(3), corners.ravel())),
             shape=(SIDE * SIDE, POINTS),
