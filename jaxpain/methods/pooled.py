@@ -101,6 +101,8 @@ class Pooled(Method):
         mean, std = moments(np.concatenate([self._clips[video] for video in videos]))
         # A feature that is nearly silent in training must not shout on a new face.
         std[:-GEOMETRY] = np.hypot(std[:-GEOMETRY], np.median(std[:-GEOMETRY]))
+        # Landmarks share a unit. Scaled one by one, those that barely move would be mostly noise.
+        std[-GEOMETRY:] = np.median(std[-GEOMETRY:])
         clips = [(self._clips[video] - mean) / std for video in videos]
         folds = _inner_folds(self.data.subjects[videos])
         smoothing = 1 + 2 * round(SMOOTHING_SECONDS * self.data.fps / 2 - 0.01)
