@@ -203,7 +203,6 @@ def _tune_process(uses_jax: bool = True) -> None:
     from jaxpain import process
 
     process.tune()
-    logging.getLogger("absl").setLevel(logging.ERROR)
     if uses_jax:
         from jaxpain import devices
 

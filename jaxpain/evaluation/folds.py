@@ -67,8 +67,9 @@ def inner_splits(
     count = folds.max() + 1
     if count == 2:  # one fold is left, so its subjects are halved
         rest = np.unique(subjects[folds != tested])
-        halves = [np.isin(subjects, rest[half::2]) & (folds != tested) for half in (0, 1)]
-        yield from [(halves[0], halves[1]), (halves[1], halves[0])]
+        even, odd = (np.isin(subjects, rest[half::2]) & (folds != tested) for half in (0, 1))
+        yield even, odd
+        yield odd, even
         return
     for other in range(count):
         if other != tested:

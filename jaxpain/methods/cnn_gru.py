@@ -166,12 +166,13 @@ class CnnGru(Method):
     def _train(
         self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job
     ) -> "Trained":
+        trainer = self._trainer
         if not self.config.model.train_backbone:
             mean, mean_square = self._moments[train].mean(axis=0)
             variance = np.mean(mean_square - np.square(mean))
-            self._trainer.standardise(mean, np.sqrt(variance if variance > 1e-12 else np.ones(())))
+            trainer = trainer.standardised(mean, np.sqrt(np.where(variance > 1e-12, variance, 1)))
         rates = [(point["lr"], point["dropout"], point["l2"]) for point in points]
-        return self._trainer.train(train, held_out, rates, epochs, job.folder, job.advance)
+        return trainer.train(train, held_out, rates, epochs, job.folder, job.advance)
 
 
 METHOD, MODEL = CnnGru, GruModel

@@ -76,7 +76,7 @@ class DarkNet19(DarkNet):
 
         # On a CPU, large feature maps go a few at a time to stay in the cache. Small ones go
         # together, to share each read of the large kernels.
-        on_cpu = self.convs[-1].form == "winograd"
+        on_cpu = self.convs[0].on_cpu
         for numbers, size in ((range(3), 1), (range(3, 4), 2), (range(4, 6), len(images))):
             images = in_groups(
                 functools.partial(run, numbers=numbers), images, size if on_cpu else len(images)

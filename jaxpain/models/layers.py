@@ -73,7 +73,7 @@ class Conv(Layer):
         self.gain = nnx.BatchStat(np.full(outputs, gain, np.float32))
         self.size, self.stride, self.groups = size, stride, groups
         self.padding = size // 2 if padding is None else padding
-        self.form = "stored"
+        self.form, self.on_cpu = "stored", False
 
     @property
     def _gathers_pixels(self) -> bool:
@@ -87,8 +87,8 @@ class Conv(Layer):
             kernel = jnp.pad(kernel, [spare, spare, (0, 0), (0, 0)]).transpose(3, 0, 1, 2)
             kernel = _space_to_depth(kernel, self.stride).transpose(1, 2, 3, 0)
         size, _, inputs, _ = kernel.shape
-        self.form = "direct"
-        if platform == "cpu" and self.groups == 1:
+        self.form, self.on_cpu = "direct", platform == "cpu"
+        if self.on_cpu and self.groups == 1:
             dense = self.stride == 1 or self._gathers_pixels
             fits = size in winograd.POINTS and inputs >= WINOGRAD_LEAST_CHANNELS
             if size == 1 or dtype != jnp.float32:

@@ -1,13 +1,14 @@
 """The training loop: epochs, validation, checkpoints and preemption."""
 
 import contextlib
+import copy
 import functools
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -47,12 +48,14 @@ class Trainer:
         self._loader, self._levels, self._seed = loader, levels, config.seed
         self._balance = config.train.balance
 
-    def standardise(self, centre: np.ndarray, spread: np.ndarray) -> None:
-        """Sets how features enter the GRU in the fits that follow."""
+    def standardised(self, centre: np.ndarray, spread: np.ndarray) -> Self:
+        """A trainer whose models shift and scale their features so."""
         model = nnx.clone(nnx.merge(self.recipe.graph, self._params, self._frozen))
         model.centre.set_value(centre.astype(np.float32))
         model.spread.set_value(spread.astype(np.float32))
-        self._frozen = split(model)[2]
+        trainer = copy.copy(self)
+        trainer._frozen = split(model)[2]
+        return trainer
 
     def points_at_once(self, points: int) -> int:
         """A GRU on one video leaves an accelerator idle, so grid points train side by side.

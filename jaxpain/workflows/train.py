@@ -36,13 +36,7 @@ def train(config: Config, workdir: files.PathLike, data: Dataset | None = None) 
         earlier = runs.earlier_record(folder)
         default_batch_size = config.method == "cnn_gru" and config.train.batch_size is None
         if default_batch_size:
-            # Fixed at the start, so that the run resumes unchanged on another number of devices.
-            was = (
-                earlier
-                and earlier["default_batch_size"]
-                and earlier["config"]["train"]["batch_size"]
-            )
-            config.train.batch_size = was or jax.device_count()
+            config.train.batch_size = _first_device_count(earlier)
         data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
         method = method_module(config.method).METHOD(config, data)
         evaluation = CrossValidation(method, folder)
@@ -74,6 +68,13 @@ def check_inputs(config: Config) -> None:
     require_source(config.data)
     if method.uses_backbone:
         require_weights(config.model.backbone, config.model.weights)
+
+
+def _first_device_count(earlier: dict[str, Any] | None) -> int:
+    """The default batch is fixed when a run starts, so it resumes unchanged on other devices."""
+    if earlier and earlier["default_batch_size"]:
+        return earlier["config"]["train"]["batch_size"]
+    return jax.device_count()
 
 
 def _record(method: Method) -> dict[str, Any]:
