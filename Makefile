@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TEST_HOME := $(abspath $(VENV))/jaxpain-home
 
+# Packages are installed without bytecode, so each command would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench
 
 demo: $(VENV)/installed-$(EXTRAS)

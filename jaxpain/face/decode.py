@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = {
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".flv", ".ogv", ".mxf"),
 }
 MAX_PIXELS = 120_000_000
+THREADED_PIXELS = 500_000  # above this, decoding a frame takes longer than tracking it
 # Formats that hold their own pixels. Playlists, which name other files or addresses, are left out.
 LOCAL_ONLY = {
     "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg,mxf,gif,dv,yuv4mpegpipe",
@@ -114,7 +115,10 @@ def _open_video(path: Path) -> Iterator[av.VideoStream]:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{path} holds no video that can be decoded. Export it as MP4.")
             stream = container.streams.video[0]
-            _require_size(path, stream.codec_context.width * stream.codec_context.height)
+            pixels = stream.codec_context.width * stream.codec_context.height
+            _require_size(path, pixels)
+            if pixels > THREADED_PIXELS:
+                stream.thread_type = "AUTO"
             yield stream
     except av.FFmpegError as error:
         raise InputError(

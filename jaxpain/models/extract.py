@@ -30,7 +30,7 @@ def _sharded(backbone: Backbone, images: Array, forward: Forward, option: Any, m
     return run(backbone, images)
 
 
-_prepared = jax.jit(prepared, static_argnums=1)
+_prepared = jax.jit(functools.partial(prepared, frozen=True), static_argnums=1)
 
 
 class Features:

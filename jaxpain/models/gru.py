@@ -18,7 +18,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
-from jaxpain.models.layers import Layer, Rng, uniform
+from jaxpain.models.layers import Layer, Rng, Use, uniform
 from jaxpain.models.products import matmul, multiplier, outer_sum, transposed
 
 MEMORY = 100  # frames
@@ -43,10 +43,10 @@ class GRU(Layer):
                 rng.uniform(1, MEMORY, hidden)
             )
 
-    def prepare(self, dtype: Any, platform: str) -> None:
-        self.input_kernel = nnx.Param(self.input_kernel[...].astype(dtype))
+    def prepare(self, use: Use) -> None:
+        self.input_kernel = nnx.Param(self.input_kernel[...].astype(use.dtype))
         # A turn of a loop is cheap on a CPU, and a round trip to the host on a GPU.
-        self.unroll = 1 if platform == "cpu" else BLOCK
+        self.unroll = 1 if use.on_cpu else BLOCK
 
     def __call__(
         self,

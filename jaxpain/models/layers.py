@@ -5,7 +5,7 @@ to be filled from a file.
 """
 
 import math
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 from jaxpain import files
 from jaxpain.errors import InputError
 from jaxpain.models import winograd
-from jaxpain.models.products import matmul
+from jaxpain.models.products import matmul, matmul_by_output
 from jaxpain.models.winograd import Images
 
 Rng = np.random.Generator | None
@@ -33,8 +33,16 @@ def uniform(rng: Rng, shape: tuple[int, ...], bound: float) -> nnx.Param:
     return nnx.Param(values)
 
 
+class Use(NamedTuple):
+    """How a network is about to be run."""
+
+    dtype: Any
+    on_cpu: bool
+    frozen: bool  # on a few rows at a time, without gradients
+
+
 class Layer(nnx.Module):
-    def prepare(self, dtype: Any, platform: str) -> None:
+    def prepare(self, use: Use) -> None:
         """Puts the weights in the form that this layer runs fastest with."""
 
 
@@ -42,12 +50,15 @@ class Dense(Layer):
     def __init__(self, inputs: int, outputs: int, rng: Rng, spread: float = 6) -> None:
         self.kernel = uniform(rng, (inputs, outputs), math.sqrt(spread / inputs))
         self.bias = uniform(None, (outputs,), 0)
+        self.by_output = False
 
-    def prepare(self, dtype: Any, platform: str) -> None:
-        self.kernel = nnx.Param(self.kernel[...].astype(dtype))
+    def prepare(self, use: Use) -> None:
+        kernel, self.by_output = self.kernel[...].astype(use.dtype), use.on_cpu and use.frozen
+        self.kernel = nnx.Param(kernel.T if self.by_output else kernel)
 
     def __call__(self, x: Float[Array, "*n inputs"]) -> Float[Array, "*n outputs"]:
-        return matmul(x, self.kernel[...]) + self.bias[...]
+        multiply = matmul_by_output if self.by_output else matmul
+        return multiply(x, self.kernel[...]) + self.bias[...]
 
 
 class Conv(Layer):
@@ -80,22 +91,22 @@ class Conv(Layer):
         """AlexNet's 11 x 11 at stride 4 runs as a 3 x 3 on blocks of 4 x 4 pixels."""
         return self.stride > 2
 
-    def prepare(self, dtype: Any, platform: str) -> None:
+    def prepare(self, use: Use) -> None:
         kernel = self.kernel[...] * self.gain[...]
         if self._gathers_pixels:
             spare = (0, -self.size % self.stride)
             kernel = jnp.pad(kernel, [spare, spare, (0, 0), (0, 0)]).transpose(3, 0, 1, 2)
             kernel = _space_to_depth(kernel, self.stride).transpose(1, 2, 3, 0)
         size, _, inputs, _ = kernel.shape
-        self.form, self.on_cpu = "direct", platform == "cpu"
+        self.form, self.on_cpu = "direct", use.on_cpu
         if self.on_cpu and self.groups == 1:
             dense = self.stride == 1 or self._gathers_pixels
             fits = size in winograd.POINTS and inputs >= WINOGRAD_LEAST_CHANNELS
-            if size == 1 or dtype != jnp.float32:
+            if size == 1 or use.dtype != jnp.float32:
                 self.form = "patches"  # XLA has bfloat16 instructions only for products on CPU
             elif dense and fits:
                 self.form, kernel = "winograd", winograd.transform_kernel(kernel)
-        self.kernel = nnx.Param(kernel.astype(dtype))
+        self.kernel = nnx.Param(kernel.astype(use.dtype))
 
     def __call__(self, images: Images) -> Images:
         assert self.form != "stored", "run the network through `prepared`"
@@ -143,12 +154,15 @@ def _patches(images: Images, size: int, stride: int, padding: int) -> Images:
     return jnp.concatenate(shifts, axis=-1)
 
 
-def prepared(module: Module, dtype: Any = jnp.float32, platform: str | None = None) -> Module:
+def prepared(
+    module: Module, dtype: Any = jnp.float32, platform: str | None = None, frozen: bool = False
+) -> Module:
     """A copy of `module` that is ready to run. Gradients flow through this to the weights."""
+    use = Use(jnp.dtype(dtype), (platform or jax.default_backend()) == "cpu", frozen)
     module = nnx.clone(module)
     for _, layer in nnx.iter_modules(module):
         if isinstance(layer, Layer):
-            layer.prepare(jnp.dtype(dtype), platform or jax.default_backend())
+            layer.prepare(use)
     return module
 
 

@@ -26,6 +26,14 @@ def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
 matmul.defvjp(lambda x, weights: (matmul(x, weights), (x, weights)), _backward)
 
 
+def matmul_by_output(
+    x: Float[Array, "*n inputs"], weights: Float[Array, "outputs inputs"]
+) -> Array:
+    """`matmul` for a few rows on a CPU. XLA repacks a product's right side at every call."""
+    rows = x.reshape(-1, weights.shape[1]).astype(weights.dtype)
+    return optimization_barrier(_product(weights, transposed(rows))).T.reshape(*x.shape[:-1], -1)
+
+
 def outer_sum(left: Float[Array, "n i"], right: Float[Array, "n j"]) -> Float[Array, "i j"]:
     return _product(transposed(left), right)
 
