@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -29,6 +30,10 @@ LOCAL_ONLY = {
     "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg,mxf,gif,dv,yuv4mpegpipe",
     "protocol_whitelist": "file",
 }
+# Cameras write tags that are not UTF-8. PyAV 19 accepts them, and has dropped this option.
+ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 UNSTATED_RATE = 25.0
 
@@ -110,7 +115,7 @@ def _open_video(path: Path) -> Iterator[av.VideoStream]:
         raise InputError(f"{path} is truncated: its end is missing. Copy or export it again.")
     try:
         with av.open(
-            f"file:{path.absolute()}", container_options=LOCAL_ONLY, metadata_errors="replace"
+            f"file:{path.absolute()}", container_options=LOCAL_ONLY, **ANY_METADATA
         ) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{path} holds no video that can be decoded. Export it as MP4.")

@@ -38,6 +38,18 @@ def test_truncation_is_reported(tmp_path, name, options, share):
         list(decode.read_frames(path))
 
 
+def test_tags_that_are_not_utf8(tmp_path):
+    path = noise_video(tmp_path / "a.mp4")
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(decode.frame_times(path)) == 10
+
+
+def test_large_frames_all_come_in_order(tmp_path):
+    frames = [np.full((720, 1280, 3), 20 * n, np.uint8) for n in range(9)]
+    decoded = decode.read_frames(write_video(tmp_path / "a.mp4", frames))
+    assert [round(frame.pixels.mean() / 20) for frame in decoded] == list(range(9))
+
+
 def test_images(tmp_path):
     exif = PIL.Image.Exif()
     exif[0x0112] = 6
