@@ -43,7 +43,7 @@ def works(video):
     yield Work("gru_step", "240 frames", (240,), 240 * GRU_FRAME)
     yield training([48], "float32", is_small=True)
     yield training(MIXED, "float32")
-    yield Work("nested_search", "an epoch of each inner fit on 20 videos, sampled", (MIXED,))
+    yield Work("nested_search", "an epoch of each inner fit on 80 videos, sampled", (MIXED,))
     yield Work("blinds", "1 face", (1,), DARKNET_FACE, is_small=True)
     yield Work("blinds", "8 faces", (8,), 8 * DARKNET_FACE)
     yield Work("nca", "300 x 2,000", (300, 2000, 300), 3 * 300 * 300 * 2000, is_small=True)
@@ -59,6 +59,7 @@ def works(video):
         yield Work("track", os.path.basename(video), (video,))
         yield Work("predict", os.path.basename(video), (video,))
         yield Work("predict_command", "5 seconds", (video, 5))
+    yield training([48], "bfloat16", is_small=True)._replace(name="end_to_end_bfloat16")
     yield training(MIXED, "bfloat16")._replace(name="end_to_end_bfloat16")
 
 
@@ -74,8 +75,10 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help="by default all but end_to_end_bfloat16")
     parser.add_argument("--large", action="store_true", help="skip the small inputs")
+    parser.add_argument("--small", action="store_true", help="skip the large inputs")
     parser.add_argument("--video", help="a face video, for track and predict")
     parser.add_argument("--mediapipe", metavar="PYTHON", help="one with mediapipe and torch")
+    parser.add_argument("--peers", metavar="PYTHON", default=sys.executable, help="one with torch")
     args = parser.parse_args()
     peak, machine = subprocess.check_output([sys.executable, "-c", PEAK], text=True).split(" ", 1)
     print(f"{machine.strip()}; a large matrix product runs at {float(peak) / 1e9:,.0f} GFLOP/s.\n")
@@ -85,12 +88,12 @@ def main():
     print("|---" * 11 + "|", flush=True)
     for work in works(args.video and os.path.abspath(args.video)):
         is_chosen = work.name in args.names if args.names else "bfloat16" not in work.name
-        if not is_chosen or (args.large and work.is_small):
+        if not is_chosen or (args.large if work.is_small else args.small):
             continue
         ours = measure(sys.executable, "ours", work)
         share = f"{work.operations / ours['warm'] / float(peak):.0%}" if work.operations else ""
         cells = [work.name, work.size, *figures(ours), share]
-        python = args.mediapipe if work.name in ("track", "predict") else sys.executable
+        python = args.mediapipe if work.name in ("track", "predict") else args.peers
         if python and not work.name.endswith("_command"):
             peer = measure(python, "peers", work)
             cells += [peer["label"], *figures(peer), f"{peer['warm'] / ours['warm']:,.2f}x"]

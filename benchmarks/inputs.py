@@ -5,6 +5,11 @@ import numpy as np
 UNBC_LENGTHS = np.arange(48, 684)
 
 
+def fold_lengths(lengths):
+    """Four videos near each of `lengths`, with the same mean."""
+    return [round(length * share) for length in lengths for share in (0.85, 0.95, 1.05, 1.15)]
+
+
 def features(lengths):
     rng = np.random.default_rng(0)
     return [rng.random((length, 4096), np.float32) for length in lengths]

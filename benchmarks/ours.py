@@ -1,6 +1,7 @@
 """jaxpain's side. Each function sets up, and yields (name, call, seconds multiplier)."""
 
 import functools
+import itertools
 import os
 import subprocess
 import sys
@@ -16,9 +17,8 @@ from jaxpain import devices
 from jaxpain.config import Config
 from jaxpain.data.loader import Loader
 from jaxpain.models.backbones import build_backbone
-from jaxpain.models.gru import BLOCK
-from jaxpain.models.regressor import VideoRegressor, chunk_size
-from jaxpain.training.loop import Trainer
+from jaxpain.models.regressor import VideoRegressor
+from jaxpain.training.loop import Trainer, batching
 from jaxpain.training.step import compiled_steps
 
 POINT = (1e-5, 0.3, 1e-6)
@@ -32,11 +32,14 @@ def _scratch():
 def _trainer(clips, backbone=None, precision="float32", like_unbc=True):
     """With `like_unbc`, clips are padded as they would be among UNBC's lengths."""
     lengths = np.array([*map(len, clips), *(inputs.UNBC_LENGTHS if like_unbc else [])])
-    multiple = chunk_size(backbone) if backbone else BLOCK
+    config = Config(precision=precision)
+    config.train.batch_size = 1
     mesh, targets = devices.mesh_of(jax.devices()[:1]), np.full((len(lengths), 4), 0.3)
-    loader = Loader(lambda n: clips[n % len(clips)], lengths, targets, 1, multiple, mesh)
+    loader = Loader(
+        lambda n: clips[n % len(clips)], lengths, targets, batching(config, backbone), mesh
+    )
     model = VideoRegressor(4096, 1024, 2, 4, np.random.default_rng(0), backbone)
-    return Trainer(model, loader, np.arange(len(lengths)), Config(precision=precision)), loader
+    return Trainer(model, loader, np.arange(len(lengths)), config), loader
 
 
 def _steps(trainer, loader, count):
@@ -66,8 +69,9 @@ def end_to_end(lengths, precision):
 
 def nested_search(lengths):
     """An inner fit trains on three folds and scores two. There are 10 for each of 8 points."""
-    trainer, _ = _trainer(inputs.features(lengths * 5))
-    train, held_out = np.split(np.arange(5 * len(lengths)), [3 * len(lengths)])
+    fold = inputs.fold_lengths(lengths)
+    trainer, _ = _trainer(inputs.features(fold) * 5)
+    train, held_out = np.split(np.arange(5 * len(fold)), [3 * len(fold)])
     points, folder = [POINT] * trainer.points_at_once(8), epath.Path(_scratch().name)
     yield "jaxpain", lambda: trainer.train(train, held_out, points, 1, folder), 80 / len(points)
 
@@ -152,4 +156,5 @@ def predict_command(video, seconds):
             if packet.dts is not None and packet.dts * packet.time_base < seconds:
                 packet.stream = stream
                 part.mux(packet)
-    yield "jaxpain", _command("predict", _full_model(), clip, "--out", _scratch().name), 1
+    model, folders = _full_model(), (f"{_scratch().name}/{n}" for n in itertools.count())
+    yield "jaxpain", lambda: _command("predict", model, clip, "--out", next(folders))(), 1

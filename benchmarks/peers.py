@@ -64,14 +64,17 @@ def end_to_end(lengths, precision):
 def nested_search(lengths):
     """An inner fit trains on three folds and scores one. There are 20 for each of 8 points."""
     clips = list(map(_on_device, inputs.features(lengths)))
+    temporal = torch_models.Temporal().to(DEVICE)
+    train = _training(clips, temporal)
 
-    def fit():
-        temporal = torch_models.Temporal().to(DEVICE)
-        _training(clips * 3, temporal)()
+    def fit():  # on a quarter of the videos
+        temporal.train()
+        for _ in range(3):
+            train()
         with torch.no_grad():
             return [temporal.eval()(clip).cpu() for clip in clips]
 
-    yield "PyTorch loop", fit, 160
+    yield "PyTorch loop", fit, 160 * len(inputs.fold_lengths(lengths)) / len(lengths)
 
 
 def blinds(count):

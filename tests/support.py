@@ -57,7 +57,7 @@ def write_video(path, frames, fps=20, rotation=0, codec="h264", options=None):
         for number, frame in enumerate(frames):
             stored = np.ascontiguousarray(np.rot90(frame, -rotation // 90))
             if number == 0:
-                stream.height, stream.width = stored.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = stored.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(stored, format="rgb24")))
         container.mux(stream.encode())
     return path

@@ -12,8 +12,6 @@ from jaxtyping import Array, Float, Int
 
 from jaxpain import devices
 
-GROWTH = 1.5  # from one padded length to the next
-MOST_LENGTHS = 6
 SHORTEST = 48  # frames: below this, padding is cheaper than compiling
 
 
@@ -23,11 +21,18 @@ class Batch(NamedTuple):
     targets: Float[Array, "videos scales"]  # NaN where there is no score
 
 
-def padded_lengths(lengths: np.ndarray, multiple: int) -> np.ndarray:
+class Batching(NamedTuple):
+    size: int  # videos in a training step, over all devices
+    multiple: int  # padded lengths divide by this
+    shapes: int = 6  # the most padded lengths
+    scored_at_once: int = 1  # videos on each device, when nothing is trained
+
+
+def padded_lengths(lengths: np.ndarray, multiple: int, shapes: int) -> np.ndarray:
     """The few lengths that videos are padded to. Each costs a compilation."""
     longest, shortest = lengths.max(), max(lengths.min(), SHORTEST)
-    growth = max(GROWTH, (longest / shortest) ** (1 / MOST_LENGTHS))
-    steps = longest / growth ** np.arange(MOST_LENGTHS)
+    growth = max(1 + 3 / shapes, (longest / shortest) ** (1 / shapes))
+    steps = longest / growth ** np.arange(shapes)
     steps = steps[(steps >= shortest) | (steps == longest)]
     return np.unique(np.ceil(steps / multiple).astype(int) * multiple)
 
@@ -38,21 +43,25 @@ class Loader:
         read: Callable[[int], np.ndarray],
         lengths: np.ndarray,
         targets: np.ndarray,
-        batch_size: int,
-        multiple: int,
+        batching: Batching,
         mesh: Mesh,
     ) -> None:
-        """`read` gives one video's frames, and `multiple` is what padded lengths divide by."""
-        self.batch_size, self.mesh, self.scales = batch_size, mesh, targets.shape[1]
+        """`read` gives one video's frames."""
+        self.batch_size, self.mesh, self.scales = batching.size, mesh, targets.shape[1]
         self._read, self._lengths, self._targets = read, lengths, targets
-        self._padded = padded_lengths(lengths, multiple)
-        self._slots = math.ceil(batch_size / mesh.size) * mesh.size
+        self._padded = padded_lengths(lengths, batching.multiple, batching.shapes)
+        self._slots = math.ceil(batching.size / mesh.size) * mesh.size
+        self._scoring_slots = max(self._slots, batching.scored_at_once * mesh.size)
         self._frame = read(int(lengths.argmin()))[0]
 
-    def batches(self, groups: Sequence[np.ndarray] | np.ndarray) -> Iterator[Batch]:
+    def batches(
+        self, groups: Sequence[np.ndarray] | np.ndarray, slots: int | None = None
+    ) -> Iterator[Batch]:
         """A batch for each group of video numbers, prepared ahead on other threads."""
         if len(groups):
-            loaded = grain.MapDataset.range(len(groups)).map(lambda at: self._batch(groups[at]))
+            loaded = grain.MapDataset.range(len(groups)).map(
+                lambda at: self._batch(groups[at], slots or self._slots)
+            )
             threads = 1 if devices.on_cpu() else 4
             options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads + 1)
             yield from loaded.to_iter_dataset(options)
@@ -60,13 +69,14 @@ class Loader:
     def gather(self, videos: np.ndarray, predict: Callable[[Batch], Array]) -> np.ndarray:
         """`predict` on all of `videos`, as [..., videos, scales]."""
         order = np.argsort(self._lengths[videos], kind="stable")  # like lengths share a batch
-        groups = np.split(videos[order], range(self._slots, len(videos), self._slots))
-        scores = np.concatenate([np.asarray(predict(batch)) for batch in self.batches(groups)], -2)
-        return scores[..., np.argsort(order), :]
+        slots = self._scoring_slots
+        groups = np.split(videos[order], range(slots, len(videos), slots))
+        scores = [np.asarray(predict(batch)) for batch in self.batches(groups, slots)]
+        return np.concatenate(scores, axis=-2)[..., np.argsort(order), :]
 
-    def _batch(self, videos: np.ndarray) -> Batch:
+    def _batch(self, videos: np.ndarray, slots: int) -> Batch:
         time = self._padded[np.searchsorted(self._padded, self._lengths[videos].max())]
-        slots = self._slots // jax.process_count()
+        slots //= jax.process_count()
         ours = videos[slots * jax.process_index() :][:slots]  # each host reads its own share
         frames = np.zeros((slots, time, *self._frame.shape), self._frame.dtype)
         lengths = np.zeros(slots, np.int32)

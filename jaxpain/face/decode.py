@@ -123,7 +123,7 @@ def _open_video(path: Path) -> Iterator[av.VideoStream]:
             pixels = stream.codec_context.width * stream.codec_context.height
             _require_size(path, pixels)
             if pixels > THREADED_PIXELS:
-                stream.thread_type = "AUTO"
+                stream.codec_context.thread_type = "AUTO"
             yield stream
     except av.FFmpegError as error:
         raise InputError(

@@ -17,9 +17,8 @@ from jaxpain.errors import InputError
 from jaxpain.files import Arrays
 from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores, Settings, prefixed, under
 from jaxpain.methods.encoder import Encoder
-from jaxpain.models.gru import BLOCK
 from jaxpain.models.layers import get_weights, prepared, set_weights
-from jaxpain.models.regressor import VideoRegressor, chunk_size
+from jaxpain.models.regressor import VideoRegressor
 from jaxpain.scales import Scale
 
 if TYPE_CHECKING:
@@ -85,8 +84,8 @@ class CnnGru(Method):
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
-        self.batch_size = config.train.batch_size or jax.device_count()
-        if config.train.consistency == "correlation" and self.batch_size < 3:
+        batch_size = config.train.batch_size or jax.device_count()
+        if config.train.consistency == "correlation" and batch_size < 3:
             raise InputError(
                 "A correlation needs several videos in a batch. Set train.batch_size to 3 or more."
             )
@@ -95,7 +94,7 @@ class CnnGru(Method):
 
     def prepare(self) -> None:
         from jaxpain.data.loader import Loader  # Grain and Optax would slow down `predict`
-        from jaxpain.training.loop import Trainer
+        from jaxpain.training.loop import Trainer, batching
 
         config, data, videos = self.config, self.data, self.units.index.to_numpy()
         backbone = self.encoder.backbone if config.model.train_backbone else None
@@ -110,8 +109,7 @@ class CnnGru(Method):
             lambda unit: self._cache[data.rows(videos[unit])],
             data.lengths[videos],
             np.column_stack(targets),
-            self.batch_size,
-            BLOCK if backbone is None else chunk_size(backbone),
+            batching(config, backbone),
             devices.mesh_of(jax.devices()),
         )
         start = VideoRegressor(

@@ -50,6 +50,12 @@ def save_model(folder: epath.Path, model: Model, card: Card) -> None:
     files.write_json(folder / DESCRIPTION, description)
 
 
+def fingerprint(folder: epath.Path) -> str:
+    """Changes when the model is saved again or replaced, without reading its weights."""
+    stat = (folder / WEIGHTS).stat()
+    return files.digest(str(folder), (folder / DESCRIPTION).read_bytes(), stat.length, stat.mtime)
+
+
 def load_model(folder: epath.Path) -> tuple[Model, Card]:
     description = files.read_json(folder / DESCRIPTION, FIX)
     files.require_format(folder / DESCRIPTION, description, FORMAT)

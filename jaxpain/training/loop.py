@@ -19,9 +19,11 @@ from jaxtyping import Float
 
 from jaxpain import devices, hosts
 from jaxpain.config import Config
-from jaxpain.data.loader import Loader
+from jaxpain.data.loader import Batching, Loader
 from jaxpain.errors import Preempted
-from jaxpain.models.regressor import VideoRegressor
+from jaxpain.models.base import Backbone
+from jaxpain.models.gru import BLOCK
+from jaxpain.models.regressor import VideoRegressor, chunk_size
 from jaxpain.training import checkpoints
 from jaxpain.training.sampling import stratified_epoch
 from jaxpain.training.step import ADAM, Rates, Recipe, State, compiled_steps, split
@@ -34,6 +36,16 @@ class Trained:
     model: VideoRegressor  # with a leading axis of points, if there were several
     losses: Float[np.ndarray, "points epochs"]
     scores: Float[np.ndarray, "points epochs held_out scales"]  # after each epoch
+
+
+def batching(config: Config, backbone: Backbone | None) -> Batching:
+    """`backbone` is the one that is trained, if any."""
+    size = config.train.batch_size or jax.device_count()
+    if backbone:
+        return Batching(size, chunk_size(backbone))
+    # A CPU multiplies the padding too, and a search is long enough to repay more compilations.
+    shapes = 24 if config.eval.search and devices.on_cpu() else 6
+    return Batching(size, BLOCK, shapes, scored_at_once=8)
 
 
 class Trainer:

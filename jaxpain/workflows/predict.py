@@ -1,5 +1,6 @@
 """`jaxpain predict`: scores a batch of inputs, and writes a table and a page for each."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -8,14 +9,17 @@ from pathlib import Path
 import pandas as pd
 from etils import epath
 
+import jaxpain
 from jaxpain import files, progress, spreadsheets
 from jaxpain.errors import InputError
 from jaxpain.face import decode
+from jaxpain.methods import storage
 from jaxpain.workflows import recording
 from jaxpain.workflows.predictor import Prediction, Predictor
 
 COLUMNS = ["video", "scale", "score", "low", "high", "frames", "frames_with_face", "status"]
 FAILED = "failed: "
+RECEIPTS = ".scored"  # what a repeated command resumes from
 
 
 def predict_all(
@@ -31,21 +35,29 @@ def predict_all(
     paths = _expand(inputs, folder)
     predictor.watcher()  # missing face models or a bad reference are no fault of any input
     rest = predictor.reference_features(reference)
+    settings = [jaxpain.__version__, storage.fingerprint(predictor.folder), overlay, photos]
     rows: list[list] = []
     try:
         for path in progress.bar("Scoring", paths):
-            try:
-                prediction = predictor.predict(path, rest)
-            except (InputError, OSError) as error:
-                names = [scale.name for scale in predictor.model.scales]
-                rows += [[str(path), name, *[None] * 5, f"{FAILED}{error}"] for name in names]
-                continue
-            rows += _rows(path, prediction)
             name = _output_name(path)
-            spreadsheets.write_csv(folder / f"{name}.frames.csv", prediction.frames.round(4))
-            recording.page(path, prediction, predictor, photos).write(folder / f"{name}.html")
-            if overlay and not decode.is_image(path):
-                recording.write_overlay(path, prediction, predictor, folder / f"{name}.scored.mp4")
+            outputs = [folder / f"{name}.frames.csv", folder / f"{name}.html"]
+            outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
+            receipt, key = (
+                folder / RECEIPTS / f"{name}.json",
+                files.digest(settings, rest, _stamp(path)),
+            )
+            if (scores := _earlier(receipt, key, outputs)) is None:
+                try:
+                    prediction = predictor.predict(path, rest)
+                except (InputError, OSError) as error:
+                    names = [scale.name for scale in predictor.model.scales]
+                    rows += [[str(path), scale, *[None] * 5, f"{FAILED}{error}"] for scale in names]
+                    continue
+                scores = _scores(prediction)
+                receipt.unlink(missing_ok=True)
+                _write(path, prediction, predictor, photos, *outputs)
+                files.write_json(receipt, {key: scores})
+            rows += [[str(path), *row] for row in scores]
     finally:  # an interrupted batch keeps the scores that it has
         types = dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
         table = pd.DataFrame(rows, columns=COLUMNS).astype(types).round(3)
@@ -54,19 +66,45 @@ def predict_all(
     return table, predictor.card.notes
 
 
-def _rows(path: Path, prediction: Prediction) -> list[list]:
+def _scores(prediction: Prediction) -> list[list]:
+    """An input's rows of scores.csv, without its name."""
     counts = len(prediction.frames), prediction.frames_with_face
     return [
-        [
-            str(path),
-            name,
-            score,
-            *(prediction.intervals[name] or (None, None)),
-            *counts,
-            prediction.status,
-        ]
+        [name, score, *(prediction.intervals[name] or (None, None)), *counts, prediction.status]
         for name, score in prediction.scores.items()
     ]
+
+
+def _write(
+    path: Path,
+    prediction: Prediction,
+    predictor: Predictor,
+    photos: bool,
+    table: epath.Path,
+    page: epath.Path,
+    overlay: epath.Path | None = None,
+) -> None:
+    spreadsheets.write_csv(table, prediction.frames.round(4))
+    recording.page(path, prediction, predictor, photos).write(page)
+    if overlay:
+        recording.write_overlay(path, prediction, predictor, overlay)
+
+
+def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[list] | None:
+    """The scores of an earlier command that had the same input, model and options."""
+    try:
+        return json.loads(receipt.read_bytes())[key] if all(o.exists() for o in outputs) else None
+    except (FileNotFoundError, KeyError, ValueError):
+        return None
+
+
+def _stamp(path: Path) -> list[int]:
+    """Changes when the file does, even if a copy keeps its size and time."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return []  # reading it will say why
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
 def _expand(inputs: Sequence[str], out: epath.Path) -> list[Path]:

@@ -25,6 +25,7 @@ from jaxpain.threads import prefetch
 from jaxpain.workflows.windows import Windows
 
 MOST_REFERENCE_FRAMES = 1000
+BATCHES_AHEAD = 4  # so that tracking goes on while the backbone compiles
 NO_FACE = np.full((66, 2), np.nan, np.float16)
 Reference = files.PathLike | np.ndarray | None  # a recording, or its `reference_features`
 SYNTHETIC = "synthetic model: this score says nothing about pain"
@@ -48,10 +49,10 @@ class Predictor:
 
     def __init__(self, run: files.PathLike) -> None:
         path = files.absolute(run)
-        self._folder = path if (path / storage.DESCRIPTION).exists() else path / "model"
-        if not self._folder.exists():
+        self.folder = path if (path / storage.DESCRIPTION).exists() else path / "model"
+        if not self.folder.exists():
             raise InputError(f"{run} holds no model. Give the folder of a finished run.")
-        self.model, self.card = storage.load_model(self._folder)
+        self.model, self.card = storage.load_model(self.folder)
         self._register = Registration(self.card.mean_shape)
         # A second of face, unless the model learned from less.
         usual = min(self.card.shortest_clip, math.ceil(self.card.fps))
@@ -135,14 +136,14 @@ class Predictor:
             return NO_CORRECTION
         from jaxpain.workflows.calibration import landmark_map, training_data
 
-        return landmark_map(self._folder, lambda: training_data(self._folder))
+        return landmark_map(self.folder, lambda: training_data(self.folder))
 
     def _features(
         self, watcher: Watcher, path: Path
     ) -> Iterator[tuple[list[Sighting], np.ndarray]]:
         """Decoding, tracking and the backbone each run on a thread of their own."""
         frames = progress.bar(path.name, prefetch(decode.read_frames(path), FRAMES_AHEAD))
-        for sightings in prefetch(in_batches(map(watcher.look, frames)), ahead=1):
+        for sightings in prefetch(in_batches(map(watcher.look, frames)), BATCHES_AHEAD):
             yield sightings, self.features_of(sightings)
 
     def _refusal(self, objections: collections.Counter, scored: int) -> str | None:

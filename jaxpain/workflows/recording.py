@@ -87,7 +87,8 @@ def write_overlay(
         stream = copy.add_stream("h264", options={"preset": "veryfast"}, time_base=TIME_BASE)
         for frame, value in zip(decode.read_frames(path), values, strict=True):
             if frame.index == 0:  # H.264 needs even sides
-                stream.height, stream.width = (side + side % 2 for side in frame.pixels.shape[:2])
+                encoder = stream.codec_context
+                encoder.height, encoder.width = (side + side % 2 for side in frame.pixels.shape[:2])
             text = "no score" if np.isnan(value) else f"{label} {value:.1f}{caveat}"
             picture = av.VideoFrame.from_ndarray(_captioned(frame.pixels, text), format="rgb24")
             picture.pts, picture.time_base = round(frame.time / TIME_BASE), TIME_BASE

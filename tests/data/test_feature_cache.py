@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from etils import epath
 
 from jaxpain.data.feature_cache import Extractor, FeatureCache
-from jaxpain.data.loader import MOST_LENGTHS, padded_lengths
+from jaxpain.data.loader import padded_lengths
 
 
 def test_only_what_is_missing_or_damaged_is_computed(data, tmp_path):
@@ -22,8 +23,9 @@ def test_only_what_is_missing_or_damaged_is_computed(data, tmp_path):
     assert len(counts) == 1
 
 
-def test_unbc_lengths_need_a_handful_of_shapes():
+@pytest.mark.parametrize(("shapes", "most_work"), [(6, 1.3), (24, 1.09)])
+def test_more_shapes_pad_unbcs_lengths_less(shapes, most_work):
     lengths = np.arange(48, 684)
-    padded = padded_lengths(lengths, 16)
-    assert len(padded) <= MOST_LENGTHS
-    assert (padded[np.searchsorted(padded, lengths)] / lengths).mean() < 1.3
+    padded = padded_lengths(lengths, 8, shapes)
+    assert len(padded) <= shapes
+    assert (padded[np.searchsorted(padded, lengths)] / lengths).mean() < most_work

@@ -11,7 +11,7 @@ from etils import epath
 
 from jaxpain import devices
 from jaxpain.config import Config
-from jaxpain.data.loader import Loader
+from jaxpain.data.loader import Batching, Loader
 from jaxpain.errors import Preempted
 from jaxpain.models.alexnet import AlexNet
 from jaxpain.models.layers import get_weights
@@ -59,7 +59,13 @@ def train():
     clips = [
         np.float32(y + rng.normal(0, 0.1, (n, 5))) for y, n in zip(targets, lengths, strict=True)
     ]
-    loader = Loader(clips.__getitem__, lengths, targets, 2, 8, devices.mesh_of(jax.devices()))
+    loader = Loader(
+        clips.__getitem__,
+        lengths,
+        targets,
+        Batching(2, 8, scored_at_once=8),
+        devices.mesh_of(jax.devices()),
+    )
     trainer = Trainer(
         VideoRegressor(5, 6, 2, 1, rng, None), loader, targets[:, 0].round(), Config()
     )

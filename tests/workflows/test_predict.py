@@ -14,6 +14,8 @@ from jaxpain.face.crop import crop, points_in_crop
 from jaxpain.face.landmarks import eye_distance
 from jaxpain.face.track import Tracker
 from jaxpain.methods import METHODS
+from jaxpain.workflows.predict import predict_all
+from jaxpain.workflows.predictor import Predictor
 from tests.support import stand_in, tiny, write_video
 
 
@@ -66,6 +68,28 @@ def test_a_batch_with_bad_files(method, trained, video, clips, tmp_path, capsys)
         20,
         95,
     ]
+
+
+def test_a_repeated_batch_scores_only_what_changed(trained, video, frames, tmp_path, monkeypatch):
+    other, scored, predict = write_video(tmp_path / "b.mp4", frames[:9]), [], Predictor.predict
+    monkeypatch.setattr(
+        Predictor, "predict", lambda *args: scored.append(args[1]) or predict(*args)
+    )
+
+    def run(method, *inputs):
+        scored.clear()
+        return predict_all(trained(method).folder, inputs, tmp_path / "out")[0], list(scored)
+
+    run("pooled", video)
+    table, fresh = run("pooled", video, other)
+    assert fresh == [other]
+    again, fresh = run("pooled", video, other)
+    assert (fresh, again.equals(table)) == ([], True)
+    write_video(other, frames)
+    assert run("pooled", video, other)[1] == [other]
+    next(tmp_path.glob("out/visit-*.html")).unlink()
+    assert run("pooled", video, other)[1] == [video]
+    assert run("cnn_gru", video)[1] == [video]
 
 
 def test_frames_without_a_face_have_no_score_and_the_summary_is_the_highest_window(
