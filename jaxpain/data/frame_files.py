@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxpain import files, scales
 from jaxpain.data.source import MAX_LABEL_BYTES, Annotations, children, read_text, require_range
-from jaxpain.data.tables import Row, key, read_table
+from jaxpain.data.tables import Row, keys, read_table
 from jaxpain.errors import InputError, raise_faults
 from jaxpain.face.landmarks import FROM_68, POINTS, Shapes, is_face
 
@@ -53,7 +53,7 @@ def add_landmarks(known: Annotations, path: Path) -> None:
 def add_labels(known: Annotations, path: Path) -> None:
     """Fills `known` from a table with `frame`, and PSPI or action units such as AU4."""
     table = read_table(path, ["frame"])
-    headings = [key(heading) for heading in table.headings]
+    headings = keys(table.headings)
     units = {
         int(match[1]): heading
         for heading in headings
@@ -68,6 +68,8 @@ def add_labels(known: Annotations, path: Path) -> None:
         if rows.setdefault(_frame_number(row), row) is not row:
             raise InputError(f"{row.place} repeats frame {row['frame']}. Keep one row a frame.")
     raise_faults(table.faults)
+    if not rows:
+        raise InputError(f"{path} has no rows. Fill it in, or empty the cell that names it.")
     for frame in _filmed(path, rows, known):
         levels = {unit: rows[frame].number(column) for unit, column in units.items()}
         stored = rows[frame].number("pspi")
@@ -106,7 +108,7 @@ def _read_pts_folder(folder: Path) -> dict[int, Shapes]:
 
 def _read_landmark_table(path: Path) -> dict[int, Shapes]:
     table = read_table(path, ["x_0", "y_0", "x_65", "y_65"])
-    headings = {key(heading) for heading in table.headings}
+    headings = set(keys(table.headings))
     openface = "x_67" in headings
     columns = coordinate_columns(FROM_68 if openface else range(POINTS))
     if lacks := sorted(set(columns) - headings):
@@ -115,6 +117,8 @@ def _read_landmark_table(path: Path) -> dict[int, Shapes]:
     for row in table.rows:
         frame = _frame_number(row, first=int(openface)) if "frame" in headings else 0
         points = np.array([row.number(column) for column in columns]).reshape(2, POINTS).T
+        if 0 < np.isnan(points).sum() < points.size:
+            raise InputError(f"{row.place} has only some of its landmarks. Export them again.")
         if row.number("success" if openface else "face") != 0 and is_face(points):
             faces.setdefault(frame, []).append(points)
     raise_faults(table.faults)

@@ -18,7 +18,7 @@ from jaxpain.data.source import (
     read_video,
     usual_frame_rate,
 )
-from jaxpain.data.tables import GAPS, TABLE_SUFFIXES, Row, key, read_table
+from jaxpain.data.tables import GAPS, TABLE_SUFFIXES, Row, keys, read_table
 from jaxpain.errors import InputError
 from jaxpain.scales import Scale
 
@@ -48,8 +48,8 @@ def recognises(path: Path) -> bool:
 def read(path: Path, fps: float | None) -> Source:
     path = _table_at(path) or path
     table = read_table(path, ["video", "subject"])
-    declared = {heading: _scale(heading) for heading in table.headings}
-    columns = {key(heading): scale for heading, scale in declared.items() if scale}
+    headings = dict(zip(keys(table.headings), table.headings, strict=True))
+    columns = {key: scale for key, heading in headings.items() if (scale := _scale(heading))}
     if len({scale.name for scale in columns.values()}) < len(columns):
         table.faults.append(f"{path} has two columns for one scale. Rename or delete one.")
 
@@ -72,8 +72,8 @@ def read(path: Path, fps: float | None) -> Source:
         table.faults + _clashes(listed),
         ignored_columns=[
             heading
-            for heading, scale in declared.items()
-            if heading and not scale and key(heading) not in PLAIN_COLUMNS
+            for key, heading in headings.items()
+            if heading and key not in (*columns, *PLAIN_COLUMNS)
         ],
     )
 

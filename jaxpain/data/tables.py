@@ -50,15 +50,16 @@ class Row:
 
 @dataclass
 class Table:
-    headings: list[str]  # as typed; rows are indexed by `key(heading)`
+    headings: list[str]  # as typed; rows are indexed by `keys(headings)`
     rows: Iterator[Row] = field(init=False)
     faults: list[str] = field(default_factory=list)  # grows as the rows are read
 
 
-def key(heading: str) -> str:
-    """Letter case is ignored, except in OpenFace's X_0 and Y_0, which are not its x_0 and y_0."""
-    heading = " ".join(heading.split())
-    return heading if re.fullmatch(r"[XY]_\d+", heading) else heading.lower()
+def keys(headings: list[str]) -> list[str]:
+    """Letter case is ignored, except in OpenFace's X_0 to Y_67, which are not its x_0 to y_67."""
+    names = [" ".join(heading.split()) for heading in headings]
+    has_3d = "X_67" in names
+    return [name if has_3d and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in names]
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
@@ -66,7 +67,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     for lines in _sheets(path) if path.suffix.lower() == ".xlsx" else _splittings(path):
         numbered = enumerate(lines, 1)
         for _, cells in itertools.islice(numbered, HEADER_WITHIN):
-            if {key(cell) for cell in cells}.issuperset(required):
+            if set(keys(cells)).issuperset(required):
                 table = Table([cell.strip() for cell in cells])
                 table.rows = _rows(path, table, numbered)
                 return table
@@ -77,13 +78,13 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 
 def _rows(path: Path, table: Table, lines: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
-    keys = [key(heading) for heading in table.headings]
-    columns = {name: index for index, name in enumerate(keys) if name}
-    for name in {name for index, name in enumerate(keys) if name and columns[name] != index}:
+    names = keys(table.headings)
+    columns = {name: index for index, name in enumerate(names) if name}
+    for name in {name for index, name in enumerate(names) if name and columns[name] != index}:
         table.faults.append(f"{path} has two columns named {name}. Rename or delete one.")
     for number, cells in lines:
         place = f"{path}, row {number}"
-        if any(cell.strip() for cell in cells[len(keys) :]):
+        if any(cell.strip() for cell in cells[len(names) :]):
             table.faults.append(
                 f"{place} has more cells than the header. Put quotes around a value that holds "
                 "the separator, such as a decimal comma."

@@ -102,8 +102,14 @@ def blank(count):
     return Annotations.blank(range(count), np.arange(count) / 20)
 
 
-def test_our_landmarks_round_trip(tmp_path):
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_our_landmarks_round_trip(tmp_path, case):
     frame_files.write_track(tmp_path / "a.csv", [(0, 0.0, None), (1, 0.05, FACE)])
+    text = (tmp_path / "a.csv").read_text()
+    (tmp_path / "a.csv").write_text(text.rpartition(",")[0])
+    with pytest.raises(InputError, match="row 3 has only some"):
+        frame_files.add_landmarks(blank(2), tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(case(text))
     known = blank(2)
     frame_files.add_landmarks(known, tmp_path / "a.csv")
     assert np.isnan(known.landmarks[0]).all()
@@ -136,6 +142,7 @@ def test_frame_labels(tmp_path):
     path.write_text("Frame;AU4;AU06;AU7;AU9;AU10;AU43\n2;1;2;3;0;1;5\n0;0;0;0;0;0;0\n")
     frame_files.add_labels(known, path)
     np.testing.assert_array_equal(known.pspi, [0, np.nan, 6])
-    path.write_text("frame,PSPI\n500,1\n")
-    with pytest.raises(InputError, match="belong together"):
-        frame_files.add_labels(known, path)
+    for rows, message in (("500,1", "belong together"), ("", "no rows")):
+        path.write_text(f"frame,PSPI\n{rows}")
+        with pytest.raises(InputError, match=message):
+            frame_files.add_labels(known, path)
