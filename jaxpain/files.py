@@ -55,7 +55,8 @@ def atomic(path: PathLike) -> Iterator[epath.Path]:
             error.filename = os.fspath(target)
         raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # which would hide the first error
+            scratch.unlink()
 
 
 def remove_partial(folder: epath.Path) -> None:
