@@ -108,7 +108,7 @@ class DeepFaceLift(Method):
             [s.normalise(self.truth[train, n]) for n, s in enumerate(self.scales)]
         )
         inputs = np.concatenate(clips)
-        mean, std = moments(inputs)
+        mean, std = moments([inputs])
         frame_targets = targets.repeat([len(clip) for clip in clips], axis=0).astype(np.float32)
         network, losses = self._fit_network((inputs - mean) / std, frame_targets, rng, job)
         arrays = {"input_mean": mean, "input_std": std, **prefixed("network", get_weights(network))}
@@ -171,7 +171,7 @@ def _steps(
 
 def _fit_process(table: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> Arrays:
     """A Gaussian process with a length for each statistic, fitted by marginal likelihood."""
-    mean, std = moments(table)
+    mean, std = moments([table])
     table, offset = (table - mean) / std, scores.mean()
     lengths = np.full(table.shape[1], np.sqrt(table.shape[1]))
     kernel = ConstantKernel(0.1) * RBF(lengths, (1e-1, 1e3)) + WhiteKernel(0.01, (1e-4, 1))

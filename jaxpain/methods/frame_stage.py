@@ -7,6 +7,7 @@ the clip's calmest moments, plus the pain in those: judged against a pain-free r
 is one, and else by the absolute scorer.
 """
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,7 @@ ABSOLUTE_PENALTIES = (1, 10)  # faces differ in shape by more than expressions m
 GEOMETRY = 2 * POINTS  # the last columns of a clip
 Clip = Float[np.ndarray, "frames features"]
 Curves = Float[np.ndarray, "frames targets"]
+Fitter = Callable[[list[Curves]], list[Weights]]  # from each clip's labels to each fold's weights
 
 
 @dataclass
@@ -58,20 +60,19 @@ class FrameScorer:
 class FrameStage:
     """Fits a scorer without each fold of subjects, and a last one on all of them."""
 
-    def __init__(self, clips: list[Clip], folds: np.ndarray, smoothing: int) -> None:
+    def __init__(
+        self, clips: Callable[[], Iterator[Clip]], folds: np.ndarray, smoothing: int
+    ) -> None:
+        """Each call of `clips` goes through them again, so that they need not fit in memory."""
         self._clips, self._folds, self._smoothing = clips, folds, np.array(smoothing)
 
     def from_frame_labels(self, labels: list[Curves]) -> list[FrameScorer]:
         """`labels` has NaN rows where there are none."""
         known = [~np.isnan(rows[:, 0]) for rows in labels]
         labels = [label[rows] for label, rows in zip(labels, known, strict=True)]
-        relative, absolute = self._ridges(known)
-        return self._calibrated(
-            relative.without_each([*map(_centred, labels)]),
-            absolute.without_each(labels),
-            [np.quantile(label, CALM, axis=0) if len(label) else None for label in labels],
-            NOISE,
-        )
+        relative, absolute = self._fitters(known)
+        at_rest = [np.quantile(label, CALM, axis=0) if len(label) else None for label in labels]
+        return self._calibrated(relative(labels), absolute(labels), at_rest, NOISE)
 
     def from_video_scores(self, scores: np.ndarray, subjects: np.ndarray) -> list[FrameScorer]:
         """Makes its own frame labels: a video's score at its peak, and zero at its calmest.
@@ -80,35 +81,37 @@ class FrameStage:
         Each fold's scorer is taught by labels that were made without that fold's scores.
         """
         rated = ~np.isnan(scores)
-        relative, absolute = self._ridges(
-            [np.full(len(c), r) for c, r in zip(self._clips, rated, strict=True)]
-        )
-        table = np.column_stack([scores, [clip.mean(axis=0) for clip in self._clips]])
+        table = np.column_stack([scores, [clip.mean(axis=0) for clip in self._clips()]])
         for subject in np.unique(subjects[rated]):
             own = rated & (subjects == subject)
             table[own] -= table[own].mean(axis=0) if own.sum() > 1 else 0
         rows = [row[None][:is_rated] for row, is_rated in zip(table, rated.tolist(), strict=True)]
-        between_videos = CrossRidge(
-            [row[:, 1:] for row in rows], self._folds, GEOMETRY, RELATIVE_PENALTIES
-        )
+        faces, targets = [row[:, 1:] for row in rows], [row[:, :1] for row in rows]
+        relatives = CrossRidge(faces, self._folds, GEOMETRY, RELATIVE_PENALTIES).fit(faces, targets)
 
-        relatives, absolutes = [], []
-        for fold, weights in enumerate(between_videos.without_each([row[:, :1] for row in rows])):
-            for _ in range(SELF_TRAINING_ROUNDS):
-                labels = [
-                    _stretched(_rise(weights, clip, self._smoothing)[1], score)
-                    for clip, score in zip(self._clips, scores, strict=True)
-                ]
-                weights = relative.without(fold, [*map(_centred, labels)])
-            relatives.append(weights)
-            absolutes.append(absolute.without(fold, labels))
+        relative, absolute = self._fitters([slice(None if r else 0) for r in rated])
+        for _ in range(SELF_TRAINING_ROUNDS):
+            weights = np.hstack(relatives)  # so the labels have a column for each fold
+            labels = [
+                _stretched(_rise(weights, clip, self._smoothing)[1], score)
+                for clip, score in zip(self._clips(), scores, strict=True)
+            ]
+            relatives = _own_columns(relative(labels))
         at_rest = [np.zeros(1) if is_rated else None for is_rated in rated]
+        absolutes = _own_columns(absolute(labels))
         return self._calibrated(relatives, absolutes, at_rest, SELF_TRAINED_NOISE)
 
-    def _ridges(self, known: list[np.ndarray]) -> tuple[CrossRidge, CrossRidge]:
-        clips = [c if rows.all() else c[rows] for c, rows in zip(self._clips, known, strict=True)]
-        relative = CrossRidge([*map(_centred, clips)], self._folds, GEOMETRY, RELATIVE_PENALTIES)
-        return relative, CrossRidge(clips, self._folds, GEOMETRY, ABSOLUTE_PENALTIES)
+    def _fitters(self, known: Sequence[np.ndarray | slice]) -> tuple[Fitter, Fitter]:
+        """The relative and the absolute regression, on the `known` frames of each clip."""
+
+        def fitter(view: Callable[[Clip], Clip], penalties: tuple[float, float]) -> Fitter:
+            def clips() -> Iterator[Clip]:
+                return (view(clip[rows]) for clip, rows in zip(self._clips(), known, strict=True))
+
+            ridge = CrossRidge(clips(), self._folds, GEOMETRY, penalties)
+            return lambda labels: ridge.fit(clips(), map(view, labels))
+
+        return fitter(_centred, RELATIVE_PENALTIES), fitter(np.asarray, ABSOLUTE_PENALTIES)
 
     def _calibrated(
         self,
@@ -119,7 +122,7 @@ class FrameStage:
     ) -> list[FrameScorer]:
         """Measures, on left-out subjects, the absolute scorer's noise and how far pain moves."""
         errors, peaks, movements = [], [], []
-        for fold, clip, truth in zip(self._folds, self._clips, at_rest, strict=True):
+        for fold, clip, truth in zip(self._folds, self._clips(), at_rest, strict=True):
             if truth is not None:
                 _, rise = _rise(relatives[fold], clip, self._smoothing)
                 errors.append(np.abs(_at_rest(absolutes[fold], clip, rise) - truth))
@@ -163,8 +166,12 @@ def _centred(rows: np.ndarray) -> np.ndarray:
     return rows - rows.mean(axis=0) if len(rows) else rows
 
 
-def _stretched(curve: np.ndarray, score: float) -> np.ndarray:
-    """`curve` from 0 up to `score`, or no rows if there is no score."""
-    return (
-        curve[:0] if np.isnan(score) else score * (curve - curve.min()) / max(np.ptp(curve), 1e-9)
-    )
+def _own_columns(fits: list[Weights]) -> list[Weights]:
+    return [weights[:, [fold]] for fold, weights in enumerate(fits)]
+
+
+def _stretched(curves: Curves, score: float) -> Curves:
+    """Each curve from 0 up to `score`, or no rows if there is no score."""
+    if np.isnan(score):
+        return curves[:0]
+    return score * (curves - curves.min(axis=0)) / np.maximum(np.ptp(curves, axis=0), 1e-9)

@@ -1,5 +1,6 @@
 """Scores each frame with linear models, pools over time, and maps the result to every scale."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from jaxpain.methods.standardise import moments
 from jaxpain.scales import ACTION_UNITS, PSPI, PSPI_TERMS, Scale
 
 MOST_FEATURES = 512  # wider embeddings are projected at random to this many
+FRAMES_IN_MEMORY = 50_000  # 130 MB; the rest are read from the cache at each pass
 INNER_FOLDS = 5
 SMOOTHING_SECONDS = 0.2
 QUANTILES = (0.5, 0.75, 0.9, 1.0)
@@ -87,23 +89,32 @@ class Pooled(Method):
         self._projection = np.random.default_rng(config.seed).standard_normal(shape, np.float32)
 
     def prepare(self) -> None:
-        cache = self.encoder.cache(self.config, self.data)
-        rows = {video: self.data.rows(video) for video in self.units.index}
-        self._clips = {
-            v: describe(cache[r], self.data.landmarks[r], self._projection) for v, r in rows.items()
-        }
+        self._cache = self.encoder.cache(self.config, self.data)
+        videos = self.units.index.to_numpy()
+        held = videos[np.cumsum(self.data.lengths[videos]) <= FRAMES_IN_MEMORY]
+        self._held = {video: self._read(video) for video in held}
 
     def video_features(self, model: Model, video: int) -> np.ndarray:
-        return self._clips[video]
+        return self._clip(video)
+
+    def _clip(self, video: int) -> Clip:
+        return self._held[video] if video in self._held else self._read(video)
+
+    def _read(self, video: int) -> Clip:
+        rows = self.data.rows(video)
+        return describe(self._cache[rows], self.data.landmarks[rows], self._projection)
 
     def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
         videos = self.units.index[train].to_numpy()
-        mean, std = moments(np.concatenate([self._clips[video] for video in videos]))
+        mean, std = moments(map(self._clip, videos))
         # A feature that is nearly silent in training must not shout on a new face.
         std[:-GEOMETRY] = np.hypot(std[:-GEOMETRY], np.median(std[:-GEOMETRY]))
         # Landmarks share a unit. Scaled one by one, those that barely move would be mostly noise.
         std[-GEOMETRY:] = np.median(std[-GEOMETRY:])
-        clips = [(self._clips[video] - mean) / std for video in videos]
+
+        def clips() -> Iterator[Clip]:
+            return ((self._clip(video) - mean) / std for video in videos)
+
         folds = _inner_folds(self.data.subjects[videos])
         smoothing = 1 + 2 * round(SMOOTHING_SECONDS * self.data.fps / 2 - 0.01)
         stage = FrameStage(clips, folds, smoothing)
@@ -115,7 +126,7 @@ class Pooled(Method):
             scorers = stage.from_video_scores(scores, self.data.subjects[videos])
         # Each video is described by a frame stage that has not seen its subject.
         table = np.array(
-            [statistics(*scorers[f](clip, None)) for f, clip in zip(folds, clips, strict=True)]
+            [statistics(*scorers[f](clip, None)) for f, clip in zip(folds, clips(), strict=True)]
         )
         # People differ in expressiveness by a factor, so the statistics enter as logarithms.
         knee = KNEE * table.mean(axis=0) + 1e-6
@@ -157,7 +168,7 @@ def _inner_folds(subjects: np.ndarray) -> np.ndarray:
 
 def _monotone_ridge(table: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
     known = ~np.isnan(scores)
-    mean, std = moments(table[known])
+    mean, std = moments([table[known]])
     ridge = Ridge(STATISTICS_PENALTY * known.sum(), positive=True)
     weights = ridge.fit((table[known] - mean) / std, scores[known]).coef_ / std
     # The median residual, because the error that counts is absolute.

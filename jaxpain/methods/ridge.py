@@ -1,6 +1,6 @@
 """Ridge regression on frames, cross-fitted over groups of subjects from sums of products."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import scipy.linalg
@@ -11,43 +11,38 @@ Weights = Float[np.ndarray, "1+columns targets"]  # row 0 is the bias
 
 
 class CrossRidge:
-    """Fits without any one fold. The fold after the last leaves nothing out.
+    """Fits without each fold in turn, and then on all of them. It keeps no rows.
 
     The last `tail` columns share one penalty and the others another, each given as a multiple of
     those columns' mean variance.
     """
 
     def __init__(
-        self, clips: Sequence[Rows], folds: np.ndarray, tail: int, penalties: tuple[float, float]
+        self, clips: Iterable[Rows], folds: np.ndarray, tail: int, penalties: tuple[float, float]
     ) -> None:
-        self._members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
-        self._inputs = [np.insert(rows, 0, 1, axis=1) for rows in self._by_fold(clips)]
-        grams = np.array([rows.T @ rows for rows in self._inputs], float)
-        self._factors = [
-            scipy.linalg.cho_factor(_penalised(grams[self._others(fold)].sum(0), tail, penalties))
-            for fold in range(len(grams) + 1)
+        self._folds = folds
+        grams = self._sums(rows.T @ rows for rows in map(_with_ones, clips))
+        self._factors = [scipy.linalg.cho_factor(_penalised(g, tail, penalties)) for g in grams]
+
+    def fit(self, clips: Iterable[Rows], targets: Iterable[Rows]) -> list[Weights]:
+        """`clips` are the same again, and `targets` has an array for each."""
+        pairs = zip(map(_with_ones, clips), targets, strict=True)
+        crosses = self._sums(rows.T @ values.astype(rows.dtype) for rows, values in pairs)
+        return [*map(scipy.linalg.cho_solve, self._factors, crosses)]
+
+    def _sums(self, products: Iterable[np.ndarray]) -> list[np.ndarray]:
+        """Sums one product a clip, for each fit. Subtracting a fold would leave a trace of it."""
+        totals: dict[int, np.ndarray] = {}
+        for fold, product in zip(self._folds, products, strict=True):
+            totals.setdefault(fold, np.zeros(product.shape))[...] += product
+        return [
+            np.sum([total for fold, total in totals.items() if fold != left_out], axis=0)
+            for left_out in range(len(totals) + 1)
         ]
 
-    def without(self, fold: int, targets: Sequence[Rows]) -> Weights:
-        """`targets` has an array for each clip."""
-        return self._solve(fold, self._crosses(targets))
 
-    def without_each(self, targets: Sequence[Rows]) -> list[Weights]:
-        crosses = self._crosses(targets)
-        return [self._solve(fold, crosses) for fold in range(len(self._factors))]
-
-    def _others(self, fold: int) -> np.ndarray:
-        return np.arange(len(self._members)) != fold
-
-    def _by_fold(self, arrays: Sequence[Rows]) -> list[Rows]:
-        return [np.concatenate([arrays[n] for n in members.tolist()]) for members in self._members]
-
-    def _crosses(self, targets: Sequence[Rows]) -> Float[np.ndarray, "folds 1+columns targets"]:
-        pairs = zip(self._inputs, self._by_fold(targets), strict=True)
-        return np.array([rows.T @ values.astype(rows.dtype) for rows, values in pairs], float)
-
-    def _solve(self, fold: int, crosses: np.ndarray) -> Weights:
-        return scipy.linalg.cho_solve(self._factors[fold], crosses[self._others(fold)].sum(axis=0))
+def _with_ones(rows: Rows) -> Rows:
+    return np.insert(rows, 0, 1, axis=1)
 
 
 def _penalised(gram: np.ndarray, tail: int, penalties: tuple[float, float]) -> np.ndarray:

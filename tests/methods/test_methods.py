@@ -108,3 +108,13 @@ def test_held_out_videos_are_scored_as_validation_scored_them(archive, data, tmp
     model, _ = method.fit(train, method.candidates()[0] | {"epochs": 3}, job)
     scored = method.predict(model, test)["scores"]
     np.testing.assert_allclose(scored[:, 0], validated[:, 0].clip(0, 10), atol=1e-4)
+
+
+def test_pooled_is_the_same_when_its_features_stay_on_disk(archive, data, tmp_path, monkeypatch):
+    fitted = []
+    for frames in (10**6, 20):
+        monkeypatch.setattr("jaxpain.methods.pooled.FRAMES_IN_MEMORY", frames)
+        method = method_module("pooled").METHOD(tiny("pooled", archive), data)
+        method.prepare()
+        fitted.append(method.fit(np.arange(24), {}, Job(epath.Path(tmp_path), abs))[0].store()[1])
+    np.testing.assert_equal(*fitted)
