@@ -43,7 +43,7 @@ class Clip:
     subject: str
     name: str
     scores: dict[str, float]
-    files: list[Path]  # everything that the two functions read
+    files: Sequence[Path | str]  # everything that the two functions read
     annotate: Callable[[], Annotations]
     read: Callable[[Annotations], Iterator[Frame]]  # each listed frame once, in order
     has_landmarks: bool  # if not, the tracker finds them
@@ -52,7 +52,7 @@ class Clip:
 
     def stamp(self) -> str:
         """Changes when a file that the clip is read from does."""
-        found = [(path.name, os.stat(path)) for path in self.files]
+        found = [(os.path.basename(path), os.stat(path)) for path in self.files]
         listing = "".join(f"{name} {stat.st_size} {stat.st_mtime_ns}\n" for name, stat in found)
         return files.digest(self.subject, self.name, listing)
 

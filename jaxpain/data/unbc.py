@@ -30,7 +30,7 @@ SCALE_FOLDERS = {"VAS": scales.VAS, "SEN": scales.SEN, "AFF": scales.AFF, "OPR":
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 EYES_CLOSED = 43
 
-Numbered = dict[int, Path]
+Numbered = dict[int, str]  # as `Path`s, the archive's files would take 150 MB
 
 
 def recognises(path: Path) -> bool:
@@ -94,7 +94,9 @@ def _pieces(
 def _numbered(folder: Path, suffix: str) -> Numbered:
     pattern = re.compile(rf".*?(\d+)(_aam|_facs)?\{suffix}", re.IGNORECASE)
     return {
-        int(match[1]): path for path in children(folder) if (match := pattern.fullmatch(path.name))
+        int(match[1]): str(path)
+        for path in children(folder)
+        if (match := pattern.fullmatch(path.name))
     }
 
 
@@ -126,14 +128,14 @@ def _annotate(numbers: list[int], labels: dict[str, Numbered], fps: float) -> An
     known = Annotations.blank(numbers, (np.array(numbers) - numbers[0]) / fps)
     for row, number in enumerate(numbers):
         if path := labels.get("landmarks", {}).get(number):
-            known.landmarks[row] = read_numbers(path, columns=2, rows=66)
+            known.landmarks[row] = read_numbers(Path(path), columns=2, rows=66)
         if path := labels.get("FACS", {}).get(number):
-            units = _action_units(path)
+            units = _action_units(Path(path))
             known.action_units[row] = [units.get(unit, 0) for unit in scales.ACTION_UNITS]
             known.pspi[row] = scales.pspi(units)
         if path := labels.get("PSPI", {}).get(number):
-            stored = read_numbers(path, columns=1, rows=1)
-            require_range(path, "PSPI", stored, scales.PSPI.high)
+            stored = read_numbers(Path(path), columns=1, rows=1)
+            require_range(Path(path), "PSPI", stored, scales.PSPI.high)
             known.pspi[row] = stored.item()
     return known
 
@@ -149,4 +151,4 @@ def _action_units(path: Path) -> dict[int, float]:
 
 def _frames(images: Numbered, wanted: Annotations) -> Iterator[Frame]:
     for number, time in dict(zip(wanted.frame.tolist(), wanted.time, strict=True)).items():
-        yield Frame(number, time, decode.read_image(images[number]))
+        yield Frame(number, time, decode.read_image(Path(images[number])))
