@@ -10,6 +10,7 @@ from typing import NamedTuple
 # Operations of the plain algorithm. Winograd does fewer, so a share of peak can pass 100%.
 GRU_FRAME = 2 * 3072 * (2 * 4096 + 9 * 1024)
 ALEXNET_FRAME = 3 * 1.42e9 - 0.14e9
+RESNET_FRAME = 3.63e9
 DARKNET_FACE = 22 * 7.16e9
 MIXED = [96, 177, 225, 431]
 PEAK = """
@@ -46,6 +47,7 @@ def works(video):
     yield Work("nested_search", "an epoch of each inner fit on 80 videos, sampled", (MIXED,))
     yield Work("blinds", "1 face", (1,), DARKNET_FACE, is_small=True)
     yield Work("blinds", "8 faces", (8,), 8 * DARKNET_FACE)
+    yield Work("features", "ResNet18 on 128 faces", (128,), 128 * RESNET_FRAME)
     yield Work("nca", "300 x 2,000", (300, 2000, 300), 3 * 300 * 300 * 2000, is_small=True)
     yield Work("nca", "128 rows against 2,000 x 22,000", (2000, 22000, 128), 3 * 128 * 2000 * 22000)
     yield Work(
@@ -78,14 +80,17 @@ def main():
     parser.add_argument("--small", action="store_true", help="skip the large inputs")
     parser.add_argument("--video", help="a face video, for track and predict")
     parser.add_argument("--mediapipe", metavar="PYTHON", help="one with mediapipe and torch")
-    parser.add_argument("--peers", metavar="PYTHON", default=sys.executable, help="one with torch")
+    parser.add_argument(
+        "--also", metavar="PYTHON", help="times jaxpain there too, as on a newer jax"
+    )
     args = parser.parse_args()
     peak, machine = subprocess.check_output([sys.executable, "-c", PEAK], text=True).split(" ", 1)
     print(f"{machine.strip()}; a large matrix product runs at {float(peak) / 1e9:,.0f} GFLOP/s.\n")
-    print(
-        "| Work | Size | Warm, s | Cold, s | GB | Of peak | Peer | Warm, s | Cold, s | GB | Ratio |"
-    )
-    print("|---" * 11 + "|", flush=True)
+    usage = ["Warm, s", "Cold, s", "GB"]
+    headings = ["Work", "Size", *usage, "Of peak", "Peer", *usage, "Ratio"]
+    headings += ["Also: warm, s", "Ratio"] * bool(args.also)
+    print_row(headings)
+    print("|---" * len(headings) + "|")
     for work in works(args.video and os.path.abspath(args.video)):
         is_chosen = work.name in args.names if args.names else "bfloat16" not in work.name
         if not is_chosen or (args.large if work.is_small else args.small):
@@ -93,11 +98,24 @@ def main():
         ours = measure(sys.executable, "ours", work)
         share = f"{work.operations / ours['warm'] / float(peak):.0%}" if work.operations else ""
         cells = [work.name, work.size, *figures(ours), share]
-        python = args.mediapipe if work.name in ("track", "predict") else args.peers
+        python = args.mediapipe if work.name in ("track", "predict") else sys.executable
+        peer = None
         if python and not work.name.endswith("_command"):
             peer = measure(python, "peers", work)
-            cells += [peer["label"], *figures(peer), f"{peer['warm'] / ours['warm']:,.2f}x"]
-        print("| " + " | ".join(cells + [""] * (11 - len(cells))) + " |", flush=True)
+        cells += [peer["label"], *figures(peer)] if peer else [""] * 4
+        cells += [ratio(peer, ours)]
+        if args.also:
+            other = measure(args.also, "ours", work)
+            cells += [figures(other)[0], ratio(peer, other)]
+        print_row(cells)
+
+
+def print_row(cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ratio(peer, ours):
+    return f"{peer['warm'] / ours['warm']:,.2f}x" if peer else ""
 
 
 def figures(result):

@@ -81,6 +81,14 @@ def blinds(count):
     yield "jaxpain", lambda: transformer.transform(faces), 1
 
 
+def features(count):
+    extract, (faces,) = (
+        jaxpain.load_backbone("resnet18", "random", "embedding"),
+        inputs.faces([count]),
+    )
+    yield "jaxpain", lambda: extract(faces), 1
+
+
 def nca(rows, columns, batch):
     from jaxpain.shallow.nca_objective import objective
 

@@ -114,6 +114,20 @@ def blinds(count):
             )
 
 
+def features(count):
+    (faces,), network = inputs.faces([count]), torch_models.resnet18().to(DEVICE, **CHANNELS_LAST)
+
+    def through(network):
+        parts = np.split(faces, count // (16 if DEVICE == "cpu" else count))
+        return torch.no_grad()(
+            lambda: [network(torch_models.normalise(_on_device(part))).cpu() for part in parts]
+        )
+
+    yield "PyTorch, channels_last", through(network.eval()), 1
+    with torch._inductor.config.patch(freezing=True):
+        yield "PyTorch, compiled", through(torch.compile(network, dynamic=False)), 1
+
+
 def nca(rows, columns, batch):
     X, y = map(_on_device, inputs.table(rows, columns))
     # cdist's backward pass takes rows x batch x features on a GPU, so the batch goes in parts.

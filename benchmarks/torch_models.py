@@ -3,6 +3,8 @@
 The benchmarks time them, and the tests use them as independent references.
 """
 
+import itertools
+
 import torch
 from torch import nn
 
@@ -63,6 +65,25 @@ def darknet19():
             inputs = outputs
         layers += [nn.MaxPool2d(2)] * (channels < 1024)
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1024, 1000))
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.first = nn.Conv2d(inputs, outputs, 3, outputs // inputs, 1)
+        self.second = nn.Conv2d(outputs, outputs, 3, 1, 1)
+        self.shortcut = nn.Conv2d(inputs, outputs, 1, 2) if outputs > inputs else nn.Identity()
+
+    def forward(self, x):
+        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
+
+
+def resnet18():
+    """Up to the average pool, with batch norm folded away."""
+    widths = itertools.pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512))
+    stem = nn.Conv2d(3, 64, 7, 2, 3), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
+    blocks = itertools.starmap(Residual, widths)
+    return nn.Sequential(*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten())
 
 
 def normalise(faces):
