@@ -29,6 +29,10 @@ def join(config: Hosts) -> None:
                 f"The other hosts cannot be found ({error}). Set hosts.coordinator, hosts.count "
                 "and hosts.index."
             ) from None
+        if jax.default_backend() == "cpu":
+            # Only the first host stores programs. Under jax 0.12, a stored one's collectives
+            # deadlock against those of the same program compiled afresh.
+            jax.config.update("jax_enable_compilation_cache", False)
 
 
 def is_first() -> bool:
