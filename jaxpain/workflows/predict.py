@@ -42,10 +42,8 @@ def predict_all(
             name = _output_name(path)
             outputs = [folder / f"{name}.frames.csv", folder / f"{name}.html"]
             outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
-            receipt, key = (
-                folder / RECEIPTS / f"{name}.json",
-                files.digest(settings, rest, _stamp(path)),
-            )
+            receipt = folder / RECEIPTS / f"{name}.json"
+            key = files.digest(settings, rest, _stamp(path))
             if (scores := _earlier(receipt, key, outputs)) is None:
                 try:
                     prediction = predictor.predict(path, rest)

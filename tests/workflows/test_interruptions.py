@@ -4,6 +4,7 @@ JAXPAIN_KILLS sets how often each phase is killed.
 """
 
 import itertools
+import math
 import os
 import shutil
 import signal
@@ -45,8 +46,9 @@ def launch(archive, folder, largest_file=10**9):
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
-def wait_for(path, process):
-    while not path.exists():
+def wait_for(path, process, seconds=math.inf):
+    deadline = time.monotonic() + seconds
+    while not path.exists() and time.monotonic() < deadline:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.002)
     return time.monotonic()
@@ -78,7 +80,10 @@ def test_a_killed_run(phase, seed, whole, archive, tmp_path, monkeypatch):
         shutil.copytree(folder / "data/unbc_mcmaster", tmp_path / "data/unbc_mcmaster")
     with launch(archive, tmp_path) as process:
         wait_for(tmp_path / PHASES[phase], process)
-        time.sleep(np.random.default_rng(seed).uniform(0, seconds[phase]))
+        end = dict(itertools.pairwise(PHASES))[phase]
+        wait_for(
+            tmp_path / PHASES[end], process, np.random.default_rng(seed).uniform(0, seconds[phase])
+        )
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert_a_repeat_gives(folder, archive, tmp_path, monkeypatch)
