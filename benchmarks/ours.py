@@ -1,7 +1,6 @@
 """jaxpain's side. Each function sets up, and yields (name, call, seconds multiplier)."""
 
 import functools
-import itertools
 import os
 import subprocess
 import sys
@@ -27,6 +26,11 @@ POINT = (1e-5, 0.3, 1e-6)
 @functools.cache
 def _scratch():
     return tempfile.TemporaryDirectory()
+
+
+def _fresh_folder():
+    """In a used one, a repeat would resume and seem fast."""
+    return epath.Path(tempfile.mkdtemp(dir=_scratch().name))
 
 
 def _trainer(clips, backbone=None, precision="float32", like_unbc=True):
@@ -72,8 +76,12 @@ def nested_search(lengths):
     fold = inputs.fold_lengths(lengths)
     trainer, _ = _trainer(inputs.features(fold) * 5)
     train, held_out = np.split(np.arange(5 * len(fold)), [3 * len(fold)])
-    points, folder = [POINT] * trainer.points_at_once(8), epath.Path(_scratch().name)
-    yield "jaxpain", lambda: trainer.train(train, held_out, points, 1, folder), 80 / len(points)
+    points = [POINT] * trainer.points_at_once(8)
+
+    def fit():
+        trainer.train(train, held_out, points, 1, _fresh_folder())
+
+    yield "jaxpain", fit, 80 / len(points)
 
 
 def blinds(count):
@@ -164,5 +172,5 @@ def predict_command(video, seconds):
             if packet.dts is not None and packet.dts * packet.time_base < seconds:
                 packet.stream = stream
                 part.mux(packet)
-    model, folders = _full_model(), (f"{_scratch().name}/{n}" for n in itertools.count())
-    yield "jaxpain", lambda: _command("predict", model, clip, "--out", next(folders))(), 1
+    model = _full_model()
+    yield "jaxpain", lambda: _command("predict", model, clip, "--out", _fresh_folder())(), 1
