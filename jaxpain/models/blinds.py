@@ -23,8 +23,8 @@ def blind_features(
         groups = [jnp.concatenate(strips, axis=1).clip(0, 255)]
     else:
         groups = [_cut(faces, cut) for cut in CUTS]
-    each_face = jax.vmap(lambda strips: layer_of(backbone, strips, "logits").ravel())
-    return jnp.concatenate([each_face(group) for group in groups], axis=1)
+    logits = (layer_of(backbone, jax.lax.collapse(group, 0, 2), "logits") for group in groups)
+    return jnp.concatenate([part.reshape(len(faces), -1) for part in logits], axis=1)
 
 
 def blinds_extractor(backbone: Backbone, stretch: bool, precision: str) -> Features:
@@ -33,7 +33,7 @@ def blinds_extractor(backbone: Backbone, stretch: bool, precision: str) -> Featu
             f"{type(backbone).__name__} cannot take strips as thin as {SIDE // max(CUTS)} pixels. "
             "Stretch them, or choose another backbone."
         )
-    return Features(backbone, stretch, precision, blind_features, len(STRIPS if stretch else CUTS))
+    return Features(backbone, stretch, precision, blind_features, len(STRIPS) if stretch else 1)
 
 
 def _cut(faces: Array, count: int) -> Float[Array, "n strips height width 3"]:

@@ -11,15 +11,6 @@ from jaxtyping import Array, Bool
 Function = Callable[[Any, Array], Array]
 
 
-def in_groups(function: Callable[[Array], Array], rows: Array, most: int) -> Array:
-    """`function` on equal groups of at most `most` rows, one group after another."""
-    size = max(size for size in range(1, most + 1) if len(rows) % size == 0)
-    if size == len(rows):
-        return function(rows)
-    results = jax.lax.map(function, rows.reshape(-1, size, *rows.shape[1:]))
-    return results.reshape(len(rows), *results.shape[2:])
-
-
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
 def map_where(
     function: Function, keep: bool, weights: Any, chunks: Array, is_real: Bool[Array, " chunks"]

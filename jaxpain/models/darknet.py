@@ -1,7 +1,7 @@
 """DarkNet19 and DarkNet53, with the importer of the original `.weights` files."""
 
-import functools
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -12,9 +12,9 @@ from jaxtyping import Array, Float
 from jaxpain import files
 from jaxpain.errors import InputError
 from jaxpain.models.base import Backbone, average_pool, scaled
-from jaxpain.models.chunks import in_groups
 from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.models.pooling import max_pool_2x2
+from jaxpain.models.stages import in_stages
 from jaxpain.models.winograd import Images
 
 
@@ -64,24 +64,20 @@ class DarkNet19(DarkNet):
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
         convs = iter(self.convs)
-        stages = [list(itertools.islice(convs, layers)) for _, layers in self.STAGES]
 
-        def run(x: Images, numbers: range) -> Images:
-            for number in numbers:
-                *first, last = stages[number]
+        def stage(layers: int, pools: bool) -> Callable[[Images], Images]:
+            *first, last = itertools.islice(convs, layers)
+
+            def run(x: Images) -> Images:
                 for conv in first:
                     x = leaky(conv(x))
-                x = leaky(last(x) if number == len(stages) - 1 else max_pool_2x2(last(x)))
-            return x
+                return leaky(max_pool_2x2(last(x)) if pools else last(x))
 
-        # On a CPU, large feature maps go a few at a time to stay in the cache. Small ones go
-        # together, to share each read of the large kernels.
+            return run
+
+        stages = [stage(layers, n < 5) for n, (_, layers) in enumerate(self.STAGES)]
         on_cpu = self.convs[0].on_cpu
-        for numbers, size in ((range(3), 1), (range(3, 4), 2), (range(4, 6), len(images))):
-            images = in_groups(
-                functools.partial(run, numbers=numbers), images, size if on_cpu else len(images)
-            )
-        return average_pool(images)
+        return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
 
 
 class DarkNet53(DarkNet):
@@ -102,13 +98,21 @@ class DarkNet53(DarkNet):
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
         convs = iter(self.convs)
-        x = leaky(next(convs)(images))
-        for _, blocks in self.STAGES:
-            x = leaky(next(convs)(x))
-            for _ in range(blocks):
-                squeeze, expand = next(convs), next(convs)
-                x += leaky(expand(leaky(squeeze(x))))
-        return average_pool(x)
+
+        def stage(blocks: int) -> Callable[[Images], Images]:
+            first, *rest = itertools.islice(convs, 1 + 2 * blocks)
+
+            def run(x: Images) -> Images:
+                x = leaky(first(x))
+                for squeeze, expand in zip(rest[::2], rest[1::2], strict=True):
+                    x += leaky(expand(leaky(squeeze(x))))
+                return x
+
+            return run
+
+        stages = [stage(0), *(stage(blocks) for _, blocks in self.STAGES)]
+        on_cpu = self.convs[0].on_cpu
+        return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
 
 
 def _read_floats(path: Path, count: int, network: str) -> np.ndarray:

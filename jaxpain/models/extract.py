@@ -44,7 +44,7 @@ class Features:
         forward: Forward = layer_of,
         views: int = 1,
     ) -> None:
-        """`views` is how many pictures `forward` makes of each image."""
+        """`views` is how many pictures, of an image's size, `forward` holds at once for each."""
         require_choice("precision", precision, ("float32", "bfloat16"))
         self._mesh = devices.mesh_of(jax.local_devices())
         self._backbone = devices.replicate(_prepared(backbone, jnp.dtype(precision)), self._mesh)

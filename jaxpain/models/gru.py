@@ -9,7 +9,7 @@ product after it, where autodiff would add a full matrix at every step.
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -19,7 +19,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from jaxpain.models.layers import Layer, Rng, Use, uniform
-from jaxpain.models.products import matmul, multiplier, outer_sum, transposed
+from jaxpain.models.products import matmul, matmul_in_loop, outer_sum, transposed
 
 MEMORY = 100  # frames
 BLOCK = 8  # lengths are padded to a multiple of this
@@ -64,13 +64,18 @@ class GRU(Layer):
         return scan(unroll, projected, kernel, bias, initial, steps)
 
 
-def cell(projected: Array, recurrent: Array, state: Array) -> Array:
-    x_reset, x_update, x_new = jnp.split(projected, 3, axis=-1)
-    h_reset, h_update, h_new = jnp.split(recurrent, 3, axis=-1)
+def cell(projected: Sequence[Array], recurrent: Array, bias: Array, state: Array) -> Array:
+    # Each input is split before any arithmetic. Otherwise XLA would not vectorise this.
+    x_reset, x_update, x_new = projected
+    h_reset, h_update, h_new = map(jnp.add, _by_gate(recurrent), _by_gate(bias))
     reset = jax.nn.sigmoid(x_reset + h_reset)
     update = jax.nn.sigmoid(x_update + h_update)
     new = jnp.tanh(x_new + reset * h_new)
     return new + update * (state - new)
+
+
+def _by_gate(values: Array) -> list[Array]:
+    return jnp.split(values, 3, axis=-1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -83,32 +88,34 @@ def scan(
 def _forward(
     unroll: int, projected: Gates, kernel: Array, bias: Array, initial: Array, steps: Array
 ) -> tuple[States, tuple]:
-    times_kernel = multiplier(kernel, len(initial))
-
-    def step(state: Array, frame: Array) -> tuple[Array, tuple[Array, Array]]:
-        recurrent = times_kernel(state) + bias
-        state = cell(frame, recurrent, state)
+    def step(state: Array, frame: list[Array]) -> tuple[Array, tuple[Array, Array]]:
+        recurrent = matmul_in_loop(state, kernel)
+        state = cell(frame, recurrent, bias, state)
         return state, (state, recurrent)
 
-    _, (states, recurrents) = _scan_first(steps, step, initial, projected, unroll, reverse=False)
-    return states, (projected, recurrents, states, kernel, initial, steps)
+    frames = _by_gate(projected)
+    states, recurrents = _scan_first(steps, step, initial, frames, unroll, reverse=False)[1]
+    return states, (frames, recurrents, states, kernel, bias, initial, steps)
 
 
 def _backward(unroll: int, saved: tuple, grad_states: States) -> tuple:
-    projected, recurrents, states, kernel, initial, steps = saved
+    frames, recurrents, states, kernel, bias, initial, steps = saved
     before = jnp.concatenate([initial[None], states[:-1]])
-    times_kernel = multiplier(transposed(kernel), len(initial))
+    # The cell treats each unit alone, so its slopes at all frames come before the loop.
+    pullback = jax.vjp(cell, frames, recurrents, bias, before)[1]
+    by_projected, by_recurrent, _, by_state = pullback(jnp.ones_like(states))
+    by_input = transposed(kernel)
 
-    def step(grad: Array, frame: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
-        *cell_inputs, grad_output = frame
-        grad_projected, grad_recurrent, grad = jax.vjp(cell, *cell_inputs)[1](grad + grad_output)
-        return grad + times_kernel(grad_recurrent), (grad_projected, grad_recurrent)
+    def step(grad: Array, frame: tuple[Array, ...]) -> tuple[Array, Array]:
+        grad_output, by_recurrent, by_state = frame
+        grad += grad_output
+        return grad * by_state + matmul_in_loop(jnp.tile(grad, 3) * by_recurrent, by_input), grad
 
-    frames = (projected, recurrents, before, grad_states)
-    grad_initial, (grad_projected, grad_recurrents) = _scan_first(
-        steps, step, jnp.zeros_like(initial), frames, unroll, reverse=True
+    grad_initial, grads = _scan_first(
+        steps, step, jnp.zeros_like(initial), (grad_states, by_recurrent, by_state), unroll, True
     )
-    flat = grad_recurrents.reshape(-1, len(kernel))
+    grad_projected = jnp.concatenate([grads * slope for slope in by_projected], axis=-1)
+    flat = (jnp.tile(grads, 3) * by_recurrent).reshape(-1, len(kernel))
     grad_kernel = outer_sum(flat, before.reshape(len(flat), -1))
     return grad_projected, grad_kernel, flat.sum(axis=0), grad_initial, None
 

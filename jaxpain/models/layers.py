@@ -4,6 +4,7 @@ Weights start from NumPy's generator, which needs no compilation. With `rng=None
 to be filled from a file.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple, TypeVar
 
@@ -75,14 +76,17 @@ class Conv(Layer):
         rng: Rng,
         stride: int = 1,
         padding: int | None = None,
-        groups: int = 1,
+        depthwise: bool = False,
         gain: float = 1,
+        tile: int = 4,
     ) -> None:
+        """`tile` is Winograd's, and affects only speed: 5 suits maps of 13 or 14 pixels."""
+        groups = inputs if depthwise else 1
         shape = (size, size, inputs // groups, outputs)
         self.kernel = uniform(rng, shape, math.sqrt(6 / math.prod(shape[:3])))
         self.bias = uniform(None, (outputs,), 0)
         self.gain = nnx.BatchStat(np.full(outputs, gain, np.float32))
-        self.size, self.stride, self.groups = size, stride, groups
+        self.size, self.stride, self.groups, self.tile = size, stride, groups, tile
         self.padding = size // 2 if padding is None else padding
         self.form, self.on_cpu = "stored", False
 
@@ -99,13 +103,15 @@ class Conv(Layer):
             kernel = _space_to_depth(kernel, self.stride).transpose(1, 2, 3, 0)
         size, _, inputs, _ = kernel.shape
         self.form, self.on_cpu = "direct", use.on_cpu
-        if self.on_cpu and self.groups == 1:
+        if self.on_cpu and self.groups > 1:
+            self.form = "depthwise"  # XLA's own is several times slower
+        elif self.on_cpu:
             dense = self.stride == 1 or self._gathers_pixels
-            fits = size in winograd.POINTS and inputs >= WINOGRAD_LEAST_CHANNELS
+            fits = size in winograd.SIZES and inputs >= WINOGRAD_LEAST_CHANNELS
             if size == 1 or use.dtype != jnp.float32:
                 self.form = "patches"  # XLA has bfloat16 instructions only for products on CPU
             elif dense and fits:
-                self.form, kernel = "winograd", winograd.transform_kernel(kernel)
+                self.form, kernel = "winograd", winograd.transform_kernel(kernel, self.tile)
         self.kernel = nnx.Param(kernel.astype(use.dtype))
 
     def __call__(self, images: Images) -> Images:
@@ -115,10 +121,14 @@ class Conv(Layer):
         if self._gathers_pixels:
             images, stride, padding = self._gather_pixels(images), 1, 0
         if self.form == "winograd":
-            result = winograd.convolve(images, kernel, padding)
+            result = winograd.convolve(images, kernel, self.tile, padding)
         elif self.form == "patches":
-            patches = _patches(images, kernel.shape[0], stride, padding)
+            patches = jnp.concatenate(_shifts(images, len(kernel), stride, padding), axis=-1)
             result = matmul(patches, kernel.reshape(-1, kernel.shape[-1]))
+        elif self.form == "depthwise":
+            shifts = _shifts(images.astype(jnp.float32), len(kernel), stride, padding)
+            terms = map(jnp.multiply, shifts, kernel.reshape(len(shifts), -1))
+            result = functools.reduce(jnp.add, terms)
         else:
             result = jax.lax.conv_general_dilated(
                 images,
@@ -146,12 +156,12 @@ def _space_to_depth(images: Images, block: int) -> Images:
     return blocks.swapaxes(2, 3).reshape(n, height // block, width // block, -1)
 
 
-def _patches(images: Images, size: int, stride: int, padding: int) -> Images:
+def _shifts(images: Images, size: int, stride: int, padding: int) -> list[Images]:
+    """What each position of a kernel sees."""
     images = jnp.pad(images, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
     rows, columns = (side - size + 1 for side in images.shape[1:3])
     offsets = np.ndindex(size, size)
-    shifts = [images[:, i : i + rows : stride, j : j + columns : stride] for i, j in offsets]
-    return jnp.concatenate(shifts, axis=-1)
+    return [images[:, i : i + rows : stride, j : j + columns : stride] for i, j in offsets]
 
 
 def prepared(

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float
 from jaxpain import files
 from jaxpain.models.base import Backbone, average_pool, scaled
 from jaxpain.models.layers import Conv, Dense, Rng
+from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
 from jaxpain.models.winograd import Images
 
@@ -20,7 +21,7 @@ class InvertedResidual(nnx.Module):
     def __init__(self, inputs: int, outputs: int, stride: int, expands: bool, rng: Rng) -> None:
         inner = 6 * inputs if expands else inputs
         convs = [Conv(inputs, inner, 1, rng)] if expands else []
-        convs += [Conv(inner, inner, 3, rng, stride, groups=inner), Conv(inner, outputs, 1, rng)]
+        convs += [Conv(inner, inner, 3, rng, stride, depthwise=True), Conv(inner, outputs, 1, rng)]
         self.convs = nnx.List(convs)
         self.adds_input = stride == 1 and inputs == outputs
 
@@ -48,10 +49,10 @@ class MobileNetV2(Backbone):
         self.head = Dense(scaled(1280, width), scaled(1000, width), rng, spread=1)
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
-        x = nnx.relu6(self.stem(images))
-        for block in self.blocks:
-            x = block(x)
-        return average_pool(nnx.relu6(self.last(x)))
+        blocks = list(self.blocks)
+        large: Layers = [self.stem, nnx.relu6, *blocks[:4]]
+        small: Layers = [*blocks[7:], self.last, nnx.relu6]
+        return average_pool(in_stages(images, large, blocks[4:7], small, self.stem.on_cpu))
 
     @classmethod
     def read_weights(cls, path: Path) -> files.Arrays:

@@ -1,7 +1,5 @@
 """Matrix products in the forms that XLA has its fastest CPU kernels for."""
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 from jax.lax import optimization_barrier, platform_dependent
@@ -38,17 +36,16 @@ def outer_sum(left: Float[Array, "n i"], right: Float[Array, "n j"]) -> Float[Ar
     return _product(transposed(left), right)
 
 
-def multiplier(by_output: Float[Array, "j i"], rows: int) -> Callable[[Array], Array]:
-    """x -> x @ by_output', for use in a loop, with the matrix laid out once before it."""
-    if rows > 1:
-        matrix = transposed(by_output)
-        return lambda x: x @ matrix
+def matmul_in_loop(x: Float[Array, "n inputs"], weights: Float[Array, "outputs inputs"]) -> Array:
+    """x @ weights', for a few rows, with no change to the layout of `weights`."""
 
     def on_cpu(x: Array) -> Array:
+        if len(x) > 1:
+            return matmul_by_output(x, weights)
         # Of these two forms, each release of XLA spreads one over the cores.
-        return by_output @ x if jax.__version_info__ < (0, 11) else (by_output * x).sum(axis=1)
+        return (weights @ x[0] if jax.__version_info__ < (0, 11) else (weights * x).sum(1))[None]
 
-    return lambda x: platform_dependent(x[0], cpu=on_cpu, default=lambda x: by_output @ x)[None]
+    return platform_dependent(x, cpu=on_cpu, default=lambda x: x @ weights.T)
 
 
 def _product(left: Array, right: Array) -> Array:

@@ -11,16 +11,21 @@ from jaxpain import files
 from jaxpain.models.base import Backbone, average_pool, scaled
 from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.models.pooling import max_pool_3x3
+from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
 from jaxpain.models.winograd import Images
 
+TILES = (4, 4, 5, 4)  # for each stage's maps of a face: 56, 28, 14 and 7 pixels
+
 
 class Block(nnx.Module):
-    def __init__(self, inputs: int, inner: int, stride: int, bottleneck: bool, rng: Rng) -> None:
+    def __init__(
+        self, inputs: int, inner: int, stride: int, tile: int, bottleneck: bool, rng: Rng
+    ) -> None:
         self.outputs = 4 * inner if bottleneck else inner
         convs = [Conv(inputs, inner, 1, rng)] if bottleneck else []
-        convs.append(Conv(inner if bottleneck else inputs, inner, 3, rng, stride))
-        convs.append(Conv(inner, self.outputs, 1 if bottleneck else 3, rng, gain=0.2))
+        convs.append(Conv(inner if bottleneck else inputs, inner, 3, rng, stride, tile=tile))
+        convs.append(Conv(inner, self.outputs, 1 if bottleneck else 3, rng, gain=0.2, tile=tile))
         self.convs = nnx.List(convs)
         reshapes = stride > 1 or inputs != self.outputs
         self.shortcut = Conv(inputs, self.outputs, 1, rng, stride) if reshapes else None
@@ -43,7 +48,8 @@ class ResNet18(Backbone):
         self.blocks = nnx.List[Block]()
         for stage, index in self._places():
             stride = 2 if stage and not index else 1
-            block = Block(inputs, scaled(64 << stage, width), stride, self.BOTTLENECK, rng)
+            inner, tile = scaled(64 << stage, width), TILES[stage]
+            block = Block(inputs, inner, stride, tile, self.BOTTLENECK, rng)
             self.blocks.append(block)
             inputs = block.outputs
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
@@ -53,11 +59,14 @@ class ResNet18(Backbone):
         return [(stage, index) for stage, depth in enumerate(cls.DEPTHS) for index in range(depth)]
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
+        blocks, first, second = list(self.blocks), self.DEPTHS[0], sum(self.DEPTHS[:2])
+        large: Layers = [self._start, *blocks[:first]]
+        medium, small = blocks[first:second], blocks[second:]
+        return average_pool(in_stages(images, large, medium, small, self.stem.on_cpu))
+
+    def _start(self, images: Images) -> Images:
         # Zeros may pad the pool, since the ReLU lifts everything to zero anyway.
-        x = nnx.relu(max_pool_3x3(jnp.pad(self.stem(images), [(0, 0), (1, 1), (1, 1), (0, 0)])))
-        for block in self.blocks:
-            x = block(x)
-        return average_pool(x)
+        return nnx.relu(max_pool_3x3(jnp.pad(self.stem(images), [(0, 0), (1, 1), (1, 1), (0, 0)])))
 
     @classmethod
     def read_weights(cls, path: Path) -> files.Arrays:

@@ -12,68 +12,72 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-TILE = 4
-# Where the polynomials are evaluated, by kernel size. These keep float32's error low.
-POINTS = {3: (0, 0.625, -0.625, 1.5, -1.5), 5: (0, 1, -1, 0.5, -0.5, 2, -2)}
+SIZES = (3, 5)
+# Where the polynomials are evaluated, by the span of a tile's input. These keep float32's error
+# low. Longer spans would save more products, but a span of 9 has ten times the error.
+POINTS = {
+    6: (0, 0.625, -0.625, 1.5, -1.5),
+    7: (0.3125, -0.3125, 0.875, -0.875, 1.6875, -1.6875),
+    8: (0, 1, -1, 0.5, -0.5, 2, -2),
+}
 Images = Float[Array, "n height width channels"]
 Kernel = Float[Array, "span span inputs outputs"]
 
 
 @functools.cache
-def _matrices(span: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _matrices(span: int, tile: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A', G and B' of the Toom-Cook construction, with infinity as the last point."""
-    size = span - TILE + 1
 
     def evaluate(terms: int) -> np.ndarray:
-        return np.vstack([np.vander(POINTS[size], terms, increasing=True), np.eye(terms)[-1]])
+        return np.vstack([np.vander(POINTS[span], terms, increasing=True), np.eye(terms)[-1]])
 
     interpolate = np.linalg.inv(evaluate(span)).T
     scale = np.abs(interpolate).max(axis=1, keepdims=True)
-    return evaluate(TILE).T, evaluate(size) * scale, np.round(interpolate / scale, 12)
+    return evaluate(tile).T, evaluate(span - tile + 1) * scale, np.round(interpolate / scale, 12)
 
 
-def transform_kernel(kernel: Float[Array, "size size inputs outputs"]) -> Kernel:
+def transform_kernel(kernel: Float[Array, "size size inputs outputs"], tile: int) -> Kernel:
     size, _, *channels = kernel.shape
-    span = TILE + size - 1
-    g = _matrices(span)[1]
+    span = tile + size - 1
+    g = _matrices(span, tile)[1]
     flat = jnp.asarray(np.kron(g, g), kernel.dtype) @ kernel.reshape(size * size, -1)
     return flat.reshape(span, span, *channels)
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def convolve(images: Images, kernel: Kernel, padding: int) -> Images:
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
+def convolve(images: Images, kernel: Kernel, tile: int, padding: int) -> Images:
     """A stride-1 convolution with a kernel from `transform_kernel`."""
     span, _, _, outputs = kernel.shape
-    a, _, _ = _matrices(span)
-    tiles = _input_tiles(images, span, padding)
+    a, _, _ = _matrices(span, tile)
+    tiles = _input_tiles(images, span, tile, padding)
     n, down, across = tiles.shape[2:5]
     products = _flat(tiles) @ kernel.reshape(span * span, -1, outputs)
     products = products.reshape(span, span, n, down, across, outputs)
     rows = jnp.stack(_mix(a, [products[:, j] for j in range(span)]), axis=4)
     result = jnp.stack(_mix(a, list(rows)), axis=2)
-    height, width = (side + 2 * padding - span + TILE for side in images.shape[1:3])
-    return result.reshape(n, down * TILE, across * TILE, outputs)[:, :height, :width]
+    height, width = (side + 2 * padding - span + tile for side in images.shape[1:3])
+    return result.reshape(n, down * tile, across * tile, outputs)[:, :height, :width]
 
 
-def _forward(images: Images, kernel: Kernel, padding: int) -> tuple[Images, tuple[Images, Kernel]]:
-    return convolve(images, kernel, padding), (images, kernel)
+def _forward(images: Images, kernel: Kernel, tile: int, padding: int) -> tuple[Images, tuple]:
+    return convolve(images, kernel, tile, padding), (images, kernel)
 
 
-def _backward(padding: int, saved: tuple[Images, Kernel], grad: Images) -> tuple[Images, Kernel]:
+def _backward(tile: int, padding: int, saved: tuple, grad: Images) -> tuple[Images, Kernel]:
     """The same steps transposed. Autodiff would turn each strided slice into a slow scatter."""
     images, kernel = saved
     span, _, inputs, outputs = kernel.shape
-    a, _, b = _matrices(span)
-    tiles = _input_tiles(images, span, padding)
+    a, _, b = _matrices(span, tile)
+    tiles = _input_tiles(images, span, tile, padding)
     spare = [
-        (0, count * TILE - side)
+        (0, count * tile - side)
         for count, side in zip(tiles.shape[3:5], grad.shape[1:3], strict=True)
     ]
-    grad_products = _flat(_transform(jnp.pad(grad, [(0, 0), *spare, (0, 0)]), a.T))
+    grad_products = _flat(_transform(jnp.pad(grad, [(0, 0), *spare, (0, 0)]), a.T, tile))
     grad_kernel = _flat(tiles).mT @ grad_products
     grad_tiles = (grad_products @ kernel.reshape(-1, inputs, outputs).mT).reshape(tiles.shape)
-    rows = _overlap_add(_mix(b.T, [grad_tiles[:, j] for j in range(span)]), axis=3)
-    padded = _overlap_add(_mix(b.T, list(rows)), axis=1)
+    rows = _overlap_add(_mix(b.T, [grad_tiles[:, j] for j in range(span)]), tile, axis=3)
+    padded = _overlap_add(_mix(b.T, list(rows)), tile, axis=1)
     height, width = images.shape[1:3]
     grad_images = padded[:, padding : padding + height, padding : padding + width]
     return grad_images, grad_kernel.reshape(kernel.shape)
@@ -82,18 +86,20 @@ def _backward(padding: int, saved: tuple[Images, Kernel], grad: Images) -> tuple
 convolve.defvjp(_forward, _backward)
 
 
-def _input_tiles(images: Images, span: int, padding: int) -> Array:
-    ends = [padding + -(side + 2 * padding - span) % TILE for side in images.shape[1:3]]
+def _input_tiles(images: Images, span: int, tile: int, padding: int) -> Array:
+    ends = [padding + -(side + 2 * padding - span) % tile for side in images.shape[1:3]]
     padded = jnp.pad(images, [(0, 0), *((padding, end) for end in ends), (0, 0)])
-    return _transform(padded, _matrices(span)[2])
+    return _transform(padded, _matrices(span, tile)[2], tile)
 
 
-def _transform(images: Images, matrix: np.ndarray) -> Float[Array, "span span n down across c"]:
-    """Applies `matrix` along both axes of windows that start every TILE pixels."""
+def _transform(
+    images: Images, matrix: np.ndarray, tile: int
+) -> Float[Array, "span span n down across c"]:
+    """Applies `matrix` along both axes of windows that start every `tile` pixels."""
     window = matrix.shape[1]
     last_row, last_column = (side - window + 1 for side in images.shape[1:3])
-    rows = jnp.stack(_mix(matrix, [images[:, i : i + last_row : TILE] for i in range(window)]))
-    columns = [rows[:, :, :, j : j + last_column : TILE] for j in range(window)]
+    rows = jnp.stack(_mix(matrix, [images[:, i : i + last_row : tile] for i in range(window)]))
+    columns = [rows[:, :, :, j : j + last_column : tile] for j in range(window)]
     return jnp.stack(_mix(matrix, columns), axis=1)
 
 
@@ -108,14 +114,14 @@ def _mix(matrix: np.ndarray, parts: Sequence[Array]) -> list[Array]:
     ]
 
 
-def _overlap_add(parts: list[Array], axis: int) -> Array:
+def _overlap_add(parts: list[Array], tile: int, axis: int) -> Array:
     """Lays windows back along `axis`, where `parts[i]` is the i-th pixel of every window."""
 
     def shifted(part: Array, by: int) -> Array:
         return jnp.pad(part, [(by, 1 - by) if at == axis else (0, 0) for at in range(part.ndim)])
 
-    phases = [shifted(part, 0) for part in parts[:TILE]]
-    for phase, part in enumerate(parts[TILE:]):
+    phases = [shifted(part, 0) for part in parts[:tile]]
+    for phase, part in enumerate(parts[tile:]):
         phases[phase] += shifted(part, 1)
     joined = jnp.stack(phases, axis=axis + 1)
     return joined.reshape(*joined.shape[:axis], -1, *joined.shape[axis + 2 :])

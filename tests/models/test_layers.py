@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxpain.models.backbones import build_backbone
 from jaxpain.models.layers import Conv, prepared
 from jaxpain.models.pooling import max_pool_3x3
 from tests.support import assert_close
@@ -19,30 +20,31 @@ def with_gradients(function, *inputs):
 
 
 @pytest.mark.parametrize(
-    ("size", "stride", "padding", "sides"),
+    ("size", "stride", "padding", "sides", "options"),
     [
-        (3, 1, 1, (13, 8)),
-        (3, 1, 1, (1, 2)),
-        (5, 1, 2, (9, 27)),
-        (11, 4, 2, (40, 35)),
-        (1, 2, 0, (7, 6)),
-        (3, 2, 1, (7, 6)),
+        (3, 1, 1, (13, 8), {}),
+        (3, 1, 1, (13, 6), {"tile": 5}),
+        (3, 1, 1, (1, 2), {}),
+        (5, 1, 2, (9, 27), {}),
+        (11, 4, 2, (40, 35), {}),
+        (1, 2, 0, (7, 6), {}),
+        (3, 2, 1, (7, 6), {}),
+        (3, 2, 1, (7, 6), {"depthwise": True}),
     ],
 )
 @pytest.mark.parametrize(("dtype", "share"), [("float32", 2e-5), ("bfloat16", 3e-2)])
-def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, dtype, share):
+def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, options, dtype, share):
     rng = np.random.default_rng(0)
-    conv, images = (
-        Conv(4, 6, size, rng, stride, padding),
-        rng.normal(size=(2, *sides, 4)).astype("f"),
-    )
+    groups = 4 if "depthwise" in options else 1
+    conv = Conv(4, 4 if groups > 1 else 6, size, rng, stride, padding, **options)
+    images = rng.normal(size=(2, *sides, 4)).astype("f")
 
     def plain(conv, images):
         layout = ("NHWC", "HWIO", "NHWC")
         kernel, edges = conv.kernel[...] * conv.gain[...], [(padding, padding)] * 2
         return (
             jax.lax.conv_general_dilated(
-                images, kernel, (stride, stride), edges, dimension_numbers=layout
+                images, kernel, (stride, stride), edges, None, None, layout, groups
             )
             + conv.bias[...]
         )
@@ -52,6 +54,14 @@ def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, dty
     )
     for mine, theirs in zip(ours, with_gradients(plain, conv, images), strict=True):
         assert_close(mine, theirs, share)
+
+
+@pytest.mark.parametrize("name", ["resnet18", "mobilenetv2", "darknet53"])
+def test_groups_of_images_on_cpu_equal_the_plain_network(name):
+    backbone = build_backbone(name, "random", width=0.03)
+    images = np.random.default_rng(0).normal(size=(6, 224, 160, 3)).astype("f")
+    trunk = jax.jit(lambda net, x, on: prepared(net, platform=on).trunk(x), static_argnums=2)
+    assert_close(trunk(backbone, images, "cpu"), trunk(backbone, images, "cuda"), 2e-5)
 
 
 @pytest.mark.parametrize("sides", [(13, 13), (8, 5)])
