@@ -37,10 +37,9 @@ def _trainer(clips, backbone=None, precision="float32", like_unbc=True):
     """With `like_unbc`, clips are padded as they would be among UNBC's lengths."""
     lengths = np.array([*map(len, clips), *(inputs.UNBC_LENGTHS if like_unbc else [])])
     config = Config(precision=precision)
-    config.train.batch_size = 1
     mesh, targets = devices.mesh_of(jax.devices()[:1]), np.full((len(lengths), 4), 0.3)
     loader = Loader(
-        lambda n: clips[n % len(clips)], lengths, targets, batching(config, backbone), mesh
+        lambda n: clips[n % len(clips)], lengths, targets, batching(1, backbone, True), mesh
     )
     model = VideoRegressor(4096, 1024, 2, 4, np.random.default_rng(0), backbone)
     return Trainer(model, loader, np.arange(len(lengths)), config), loader

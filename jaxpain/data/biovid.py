@@ -43,5 +43,5 @@ def read(root: Path, fps: float | None) -> Source:
         else:
             readers = partial(annotate_video, video), partial(read_video, video)
             clips.append(Clip(subject, name, {HEAT.name: float(level)}, [video], *readers, False))
-    fps = fps or usual_frame_rate(Path(clip.files[0]) for clip in clips)
+    fps = fps or usual_frame_rate(clip.video for clip in clips)
     return Source("biovid", fps, [HEAT], clips, table.faults, [NOTE])

@@ -1,6 +1,5 @@
 """Reads DISFA's left camera. It lacks AU7, AU10 and AU43, so its score is a partial PSPI."""
 
-import re
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +10,12 @@ from jaxpain import scales
 from jaxpain.data.source import (
     Annotations,
     Clip,
+    Numbered,
     Source,
     annotate_video,
     child,
     children,
+    numbered,
     read_numbers,
     read_video,
     require_range,
@@ -45,9 +46,9 @@ def read(root: Path, fps: float | None) -> Source:
     landmark_root = child(root, "Landmark_Points")
     for person in filter(Path.is_dir, children(child(root, "ActionUnit_Labels"))):
         video = next((path for path in videos if person.name.lower() in path.name.lower()), None)
-        units = _by_number(children(person), r".*_au(\d+)\.txt")
+        units = numbered(children(person), r".*_au(\d+)\.txt")
         folder = child(landmark_root, person.name)
-        points = _by_number(sorted(folder.rglob("*")) if folder else [], r"[^.]*?(\d+)_lm\.mat")
+        points = numbered(sorted(folder.rglob("*")) if folder else [], r"[^.]*?(\d+)_lm\.mat")
         lacks = [f"AU{unit} file" for unit in PSPI_UNITS if unit not in units]
         lacks += ["video in Videos_LeftCamera"] * (video is None)
         lacks += ["files in Landmark_Points"] * bool(landmark_root and not points)
@@ -59,7 +60,7 @@ def read(root: Path, fps: float | None) -> Source:
                 person.name,
                 person.name,
                 {},
-                [video, *units.values(), *points.values()],
+                [video, *units.values(), *points.data.values()],
                 partial(_annotate, video, units, points),
                 partial(read_video, video, first_number=1),
                 has_landmarks=bool(points),
@@ -68,11 +69,7 @@ def read(root: Path, fps: float | None) -> Source:
     return source
 
 
-def _by_number(paths: list[Path], pattern: str) -> dict[int, Path]:
-    return {int(m[1]): path for path in paths if (m := re.fullmatch(pattern, path.name.lower()))}
-
-
-def _annotate(video: Path, units: dict[int, Path], points: dict[int, Path]) -> Annotations:
+def _annotate(video: Path, units: Numbered, points: Numbered) -> Annotations:
     known = annotate_video(video)
     known.frame += 1
     count = len(known.frame)

@@ -66,7 +66,7 @@ def read(path: Path, fps: float | None) -> Source:
     order = [*scales.VIDEO_SCALES, *sorted(scale.name for scale in columns.values())]
     return Source(
         "manifest",
-        fps or usual_frame_rate(Path(clip.files[0]) for clip in clips),
+        fps or usual_frame_rate(clip.video for clip in clips),
         sorted(columns.values(), key=lambda scale: order.index(scale.name)),
         clips,
         table.faults + _clashes(listed),
@@ -194,7 +194,7 @@ def _clashes(listed: list[tuple[Row, Clip]]) -> list[str]:
     firsts: dict[tuple[str, str], tuple[str, Clip]] = {}
     for row, clip in listed:
         here = (row.place.rpartition(", ")[2], clip)
-        where, first = firsts.setdefault(("content", _content_mark(Path(clip.files[0]))), here)
+        where, first = firsts.setdefault(("content", _content_mark(clip.video)), here)
         if first.subject != clip.subject:
             faults.append(
                 f"{row.place}: {clip.name} is listed under two subjects, {clip.subject} here and "

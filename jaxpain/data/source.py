@@ -2,9 +2,12 @@
 
 import itertools
 import os
+import re
+from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -38,17 +41,31 @@ class Annotations:
         return Annotations(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
+class Numbered(UserDict[int, Any]):
+    """Files by number. `data` holds them as text: an archive's `Path`s would take 150 MB."""
+
+    def __setitem__(self, number: int, path: Path) -> None:
+        self.data[number] = os.fspath(path)
+
+    def __getitem__(self, number: int) -> Path:
+        return Path(self.data[number])
+
+
 @dataclass
 class Clip:
     subject: str
     name: str
     scores: dict[str, float]
-    files: Sequence[Path | str]  # everything that the two functions read
+    files: Sequence[Path | str]  # everything that the two functions read, the video first
     annotate: Callable[[], Annotations]
     read: Callable[[Annotations], Iterator[Frame]]  # each listed frame once, in order
     has_landmarks: bool  # if not, the tracker finds them
     # For a clip that is a file a frame: a clip for each, so that every bad file can be named.
     pieces: Callable[[], Iterator["Clip"]] | None = None
+
+    @property
+    def video(self) -> Path:
+        return Path(self.files[0])
 
     def stamp(self) -> str:
         """Changes when a file that the clip is read from does."""
@@ -83,6 +100,12 @@ def child(folder: Path | None, name: str) -> Path | None:
         if entry.name.lower() == name.lower():
             return child(entry, name) or entry
     return None
+
+
+def numbered(paths: Iterable[Path], pattern: str) -> Numbered:
+    """Those whose name fits `pattern`, in any letter case. Its first group is the number."""
+    matches = ((re.fullmatch(pattern, path.name, re.IGNORECASE), path) for path in paths)
+    return Numbered({int(match[1]): path for match, path in matches if match})
 
 
 def read_text(path: Path, limit: int) -> str:

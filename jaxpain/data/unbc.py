@@ -1,6 +1,5 @@
 """Reads the UNBC-McMaster Shoulder Pain Expression Archive."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,9 +10,11 @@ from jaxpain import scales
 from jaxpain.data.source import (
     Annotations,
     Clip,
+    Numbered,
     Source,
     child,
     children,
+    numbered,
     read_numbers,
     require_range,
 )
@@ -29,8 +30,6 @@ ASSUMED_FPS = 25.0  # the frames are PNG files, and the archive states no rate
 SCALE_FOLDERS = {"VAS": scales.VAS, "SEN": scales.SEN, "AFF": scales.AFF, "OPR": scales.OPI}
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 EYES_CLOSED = 43
-
-Numbered = dict[int, str]  # as `Path`s, the archive's files would take 150 MB
 
 
 def recognises(path: Path) -> bool:
@@ -57,15 +56,15 @@ def read(root: Path, fps: float | None) -> Source:
     for subject in children(child(root, "Images")):
         for sequence in filter(Path.is_dir, children(subject)):
             place = Path(subject.name, sequence.name)
-            images = _numbered(sequence, ".png")
+            images = _frame_files(sequence, ".png")
             labels = {
-                kind: _numbered(top / place, ".txt") for kind, top in per_frame.items() if top
+                kind: _frame_files(top / place, ".txt") for kind, top in per_frame.items() if top
             }
             if not images:
                 source.faults.append(f"{sequence} holds no PNG frames. Unpack the archive again.")
                 continue
-            for kind, numbered in labels.items():
-                source.faults += _unmatched(images, numbered, kind)
+            for kind, found in labels.items():
+                source.faults += _unmatched(images, found, kind)
             clip = _clip(place, images, labels, source.fps)
             clip.scores = _scores(per_video, place, source.faults)
             source.clips.append(clip)
@@ -77,7 +76,7 @@ def _clip(place: Path, images: Numbered, labels: dict[str, Numbered], fps: float
         subject=place.parent.name,
         name=place.name,
         scores={},
-        files=[group[n] for group in (images, *labels.values()) for n in images if n in group],
+        files=[group.data[n] for group in (images, *labels.values()) for n in images if n in group],
         annotate=partial(_annotate, sorted(images), labels, fps),
         read=partial(_frames, images),
         has_landmarks="landmarks" in labels,
@@ -88,16 +87,11 @@ def _clip(place: Path, images: Numbered, labels: dict[str, Numbered], fps: float
 def _pieces(
     place: Path, images: Numbered, labels: dict[str, Numbered], fps: float
 ) -> Iterator[Clip]:
-    return (_clip(place, {number: path}, labels, fps) for number, path in images.items())
+    return (_clip(place, Numbered({number: path}), labels, fps) for number, path in images.items())
 
 
-def _numbered(folder: Path, suffix: str) -> Numbered:
-    pattern = re.compile(rf".*?(\d+)(_aam|_facs)?\{suffix}", re.IGNORECASE)
-    return {
-        int(match[1]): str(path)
-        for path in children(folder)
-        if (match := pattern.fullmatch(path.name))
-    }
+def _frame_files(folder: Path, suffix: str) -> Numbered:
+    return numbered(children(folder), rf".*?(\d+)(_aam|_facs)?\{suffix}")
 
 
 def _unmatched(images: Numbered, labels: Numbered, kind: str) -> list[str]:
@@ -127,15 +121,15 @@ def _scores(folders: dict[scales.Scale, Path], place: Path, faults: list[str]) -
 def _annotate(numbers: list[int], labels: dict[str, Numbered], fps: float) -> Annotations:
     known = Annotations.blank(numbers, (np.array(numbers) - numbers[0]) / fps)
     for row, number in enumerate(numbers):
-        if path := labels.get("landmarks", {}).get(number):
-            known.landmarks[row] = read_numbers(Path(path), columns=2, rows=66)
-        if path := labels.get("FACS", {}).get(number):
-            units = _action_units(Path(path))
+        if path := labels.get("landmarks", Numbered()).get(number):
+            known.landmarks[row] = read_numbers(path, columns=2, rows=66)
+        if path := labels.get("FACS", Numbered()).get(number):
+            units = _action_units(path)
             known.action_units[row] = [units.get(unit, 0) for unit in scales.ACTION_UNITS]
             known.pspi[row] = scales.pspi(units)
-        if path := labels.get("PSPI", {}).get(number):
-            stored = read_numbers(Path(path), columns=1, rows=1)
-            require_range(Path(path), "PSPI", stored, scales.PSPI.high)
+        if path := labels.get("PSPI", Numbered()).get(number):
+            stored = read_numbers(path, columns=1, rows=1)
+            require_range(path, "PSPI", stored, scales.PSPI.high)
             known.pspi[row] = stored.item()
     return known
 
@@ -151,4 +145,4 @@ def _action_units(path: Path) -> dict[int, float]:
 
 def _frames(images: Numbered, wanted: Annotations) -> Iterator[Frame]:
     for number, time in dict(zip(wanted.frame.tolist(), wanted.time, strict=True)).items():
-        yield Frame(number, time, decode.read_image(Path(images[number])))
+        yield Frame(number, time, decode.read_image(images[number]))

@@ -84,8 +84,8 @@ class CnnGru(Method):
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
-        batch_size = config.train.batch_size or jax.device_count()
-        if config.train.consistency == "correlation" and batch_size < 3:
+        self._batch_size = config.train.batch_size or jax.device_count()
+        if config.train.consistency == "correlation" and self._batch_size < 3:
             raise InputError(
                 "A correlation needs several videos in a batch. Set train.batch_size to 3 or more."
             )
@@ -109,7 +109,7 @@ class CnnGru(Method):
             lambda unit: self._cache[data.rows(videos[unit])],
             data.lengths[videos],
             np.column_stack(targets),
-            batching(config, backbone),
+            batching(self._batch_size, backbone, config.eval.search),
             devices.mesh_of(jax.devices()),
         )
         start = VideoRegressor(

@@ -61,4 +61,6 @@ class Encoder:
     def restore(cls, settings: Settings, arrays: files.Arrays) -> Self:
         saved = settings["encoder"]
         backbone = BACKBONES[saved["name"]](None, saved["width"])
-        return cls(set_weights(backbone, under("backbone", arrays), "The model"), **saved)
+        encoder = cls(set_weights(backbone, under("backbone", arrays), "The model"), **saved)
+        encoder._extract  # noqa: B018  # starts the copy to the device, which runs by itself
+        return encoder

@@ -1,6 +1,8 @@
 """Ridge regression on frames, cross-fitted over groups of subjects from sums of products."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -32,9 +34,9 @@ class CrossRidge:
 
     def _sums(self, products: Iterable[np.ndarray]) -> list[np.ndarray]:
         """Sums one product a clip, for each fit. Subtracting a fold would leave a trace of it."""
-        totals: dict[int, np.ndarray] = {}
+        totals: dict[int, Any] = defaultdict(np.float64)
         for fold, product in zip(self._folds, products, strict=True):
-            totals.setdefault(fold, np.zeros(product.shape))[...] += product
+            totals[fold] += product
         return [
             np.sum([total for fold, total in totals.items() if fold != left_out], axis=0)
             for left_out in range(len(totals) + 1)

@@ -1,6 +1,9 @@
 """The `model/` folder: safetensors and JSON under a format version, never a pickle."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,16 +62,22 @@ def fingerprint(folder: epath.Path) -> str:
 def load_model(folder: epath.Path) -> tuple[Model, Card]:
     description = files.read_json(folder / DESCRIPTION, FIX)
     files.require_format(folder / DESCRIPTION, description, FORMAT)
-    arrays = files.read_arrays(folder / WEIGHTS)
-    if arrays is None:
-        raise InputError(f"{folder / WEIGHTS} is missing or damaged. {FIX}")
-    try:
+    with ThreadPoolExecutor(1) as pool, _blaming(folder / DESCRIPTION):
+        reading = pool.submit(files.read_arrays, folder / WEIGHTS)  # while Flax is imported
         card = Card(**description["card"])
         card.mean_shape = np.array(card.mean_shape).reshape(66, 2)
         card.limits = Limits(**description["card"]["limits"])
         scales = [Scale(**scale) for scale in description["scales"]]
-        return method_module(card.method).MODEL.restore(
-            scales, description["settings"], arrays
-        ), card
+        restore = method_module(card.method).MODEL.restore
+    if (arrays := reading.result()) is None:
+        raise InputError(f"{folder / WEIGHTS} is missing or damaged. {FIX}")
+    with _blaming(folder / DESCRIPTION):
+        return restore(scales, description["settings"], arrays), card
+
+
+@contextlib.contextmanager
+def _blaming(path: epath.Path) -> Iterator[None]:
+    try:
+        yield
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / DESCRIPTION} is damaged ({error}). {FIX}") from None
+        raise InputError(f"{path} is damaged ({error}). {FIX}") from None

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
@@ -30,9 +29,6 @@ def _sharded(backbone: Backbone, images: Array, forward: Forward, option: Any, m
     return run(backbone, images)
 
 
-_prepared = jax.jit(functools.partial(prepared, frozen=True), static_argnums=1)
-
-
 class Features:
     """Maps images to `forward(backbone, images, option)`, by default the layer named `option`."""
 
@@ -47,7 +43,7 @@ class Features:
         """`views` is how many pictures, of an image's size, `forward` holds at once for each."""
         require_choice("precision", precision, ("float32", "bfloat16"))
         self._mesh = devices.mesh_of(jax.local_devices())
-        self._backbone = devices.replicate(_prepared(backbone, jnp.dtype(precision)), self._mesh)
+        self._backbone = devices.replicate(prepared(backbone, precision, frozen=True), self._mesh)
         self._forward, self._option, self._views = forward, option, views
 
     def __call__(self, images: UInt8[np.ndarray, "n h w 3"]) -> Float[np.ndarray, "n features"]:

@@ -44,7 +44,7 @@ class GRU(Layer):
             )
 
     def prepare(self, use: Use) -> None:
-        self.input_kernel = nnx.Param(self.input_kernel[...].astype(use.dtype))
+        self.input_kernel = nnx.Param(use.cast(self.input_kernel[...]))
         # A turn of a loop is cheap on a CPU, and a round trip to the host on a GPU.
         self.unroll = 1 if use.on_cpu else BLOCK
 

@@ -41,6 +41,9 @@ class Use(NamedTuple):
     on_cpu: bool
     frozen: bool  # on a few rows at a time, without gradients
 
+    def cast(self, weights: Array) -> Array:
+        return weights.astype(self.dtype, copy=False)
+
 
 class Layer(nnx.Module):
     def prepare(self, use: Use) -> None:
@@ -54,7 +57,7 @@ class Dense(Layer):
         self.by_output = False
 
     def prepare(self, use: Use) -> None:
-        kernel, self.by_output = self.kernel[...].astype(use.dtype), use.on_cpu and use.frozen
+        kernel, self.by_output = use.cast(self.kernel[...]), use.on_cpu and use.frozen
         self.kernel = nnx.Param(kernel.T if self.by_output else kernel)
 
     def __call__(self, x: Float[Array, "*n inputs"]) -> Float[Array, "*n outputs"]:
@@ -99,8 +102,10 @@ class Conv(Layer):
         kernel = self.kernel[...] * self.gain[...]
         if self._gathers_pixels:
             spare = (0, -self.size % self.stride)
-            kernel = jnp.pad(kernel, [spare, spare, (0, 0), (0, 0)]).transpose(3, 0, 1, 2)
-            kernel = _space_to_depth(kernel, self.stride).transpose(1, 2, 3, 0)
+            kernel = kernel.__array_namespace__().pad(kernel, [spare, spare, (0, 0), (0, 0)])
+            kernel = _space_to_depth(kernel.transpose(3, 0, 1, 2), self.stride).transpose(
+                1, 2, 3, 0
+            )
         size, _, inputs, _ = kernel.shape
         self.form, self.on_cpu = "direct", use.on_cpu
         if self.on_cpu and self.groups > 1:
@@ -112,7 +117,7 @@ class Conv(Layer):
                 self.form = "patches"  # XLA has bfloat16 instructions only for products on CPU
             elif dense and fits:
                 self.form, kernel = "winograd", winograd.transform_kernel(kernel, self.tile)
-        self.kernel = nnx.Param(kernel.astype(use.dtype))
+        self.kernel = nnx.Param(use.cast(kernel))
 
     def __call__(self, images: Images) -> Images:
         assert self.form != "stored", "run the network through `prepared`"
@@ -167,7 +172,10 @@ def _shifts(images: Images, size: int, stride: int, padding: int) -> list[Images
 def prepared(
     module: Module, dtype: Any = jnp.float32, platform: str | None = None, frozen: bool = False
 ) -> Module:
-    """A copy of `module` that is ready to run. Gradients flow through this to the weights."""
+    """A copy of `module` that is ready to run. Gradients flow through this to the weights.
+
+    NumPy weights stay in NumPy, so loading a model compiles nothing.
+    """
     use = Use(jnp.dtype(dtype), (platform or jax.default_backend()) == "cpu", frozen)
     module = nnx.clone(module)
     for _, layer in nnx.iter_modules(module):

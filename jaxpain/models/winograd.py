@@ -40,7 +40,7 @@ def transform_kernel(kernel: Float[Array, "size size inputs outputs"], tile: int
     size, _, *channels = kernel.shape
     span = tile + size - 1
     g = _matrices(span, tile)[1]
-    flat = jnp.asarray(np.kron(g, g), kernel.dtype) @ kernel.reshape(size * size, -1)
+    flat = np.kron(g, g).astype(kernel.dtype) @ kernel.reshape(size * size, -1)
     return flat.reshape(span, span, *channels)
 
 

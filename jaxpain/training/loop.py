@@ -38,13 +38,12 @@ class Trained:
     scores: Float[np.ndarray, "points epochs held_out scales"]  # after each epoch
 
 
-def batching(config: Config, backbone: Backbone | None) -> Batching:
+def batching(size: int, backbone: Backbone | None, search: bool) -> Batching:
     """`backbone` is the one that is trained, if any."""
-    size = config.train.batch_size or jax.device_count()
     if backbone:
         return Batching(size, chunk_size(backbone))
     # A CPU multiplies the padding too, and a search is long enough to repay more compilations.
-    shapes = 24 if config.eval.search and devices.on_cpu() else 6
+    shapes = 24 if search and devices.on_cpu() else 6
     return Batching(size, BLOCK, shapes, scored_at_once=8)
 
 

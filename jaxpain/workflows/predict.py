@@ -1,6 +1,5 @@
 """`jaxpain predict`: scores a batch of inputs, and writes a table and a page for each."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -14,7 +13,6 @@ from jaxpain import files, progress, spreadsheets
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.methods import storage
-from jaxpain.workflows import recording
 from jaxpain.workflows.predictor import Prediction, Predictor
 
 COLUMNS = ["video", "scale", "score", "low", "high", "frames", "frames_with_face", "status"]
@@ -32,10 +30,13 @@ def predict_all(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows of scores.csv, and the model's caveats. A bad file gets a status that says so."""
     folder, predictor = files.absolute(out), Predictor(run)
+    from jaxpain.workflows import recording  # while the weights are copied to the device
+
     paths = _expand(inputs, folder)
     predictor.watcher()  # missing face models or a bad reference are no fault of any input
     rest = predictor.reference_features(reference)
-    settings = [jaxpain.__version__, storage.fingerprint(predictor.folder), overlay, photos]
+    model = storage.fingerprint(predictor.folder)
+    settings = files.digest(jaxpain.__version__, model, rest, overlay, photos)
     rows: list[list] = []
     try:
         for path in progress.bar("Scoring", paths):
@@ -43,7 +44,7 @@ def predict_all(
             outputs = [folder / f"{name}.frames.csv", folder / f"{name}.html"]
             outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
             receipt = folder / RECEIPTS / f"{name}.json"
-            key = files.digest(settings, rest, _stamp(path))
+            key = files.digest(settings, _stamp(path))
             if (scores := _earlier(receipt, key, outputs)) is None:
                 try:
                     prediction = predictor.predict(path, rest)
@@ -53,7 +54,7 @@ def predict_all(
                     continue
                 scores = _scores(prediction)
                 receipt.unlink(missing_ok=True)
-                _write(path, prediction, predictor, photos, *outputs)
+                recording.write(path, prediction, predictor, photos, *outputs)
                 files.write_json(receipt, {key: scores})
             rows += [[str(path), *row] for row in scores]
     finally:  # an interrupted batch keeps the scores that it has
@@ -73,26 +74,11 @@ def _scores(prediction: Prediction) -> list[list]:
     ]
 
 
-def _write(
-    path: Path,
-    prediction: Prediction,
-    predictor: Predictor,
-    photos: bool,
-    table: epath.Path,
-    page: epath.Path,
-    overlay: epath.Path | None = None,
-) -> None:
-    spreadsheets.write_csv(table, prediction.frames.round(4))
-    recording.page(path, prediction, predictor, photos).write(page)
-    if overlay:
-        recording.write_overlay(path, prediction, predictor, overlay)
-
-
 def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[list] | None:
     """The scores of an earlier command that had the same input, model and options."""
     try:
-        return json.loads(receipt.read_bytes())[key] if all(o.exists() for o in outputs) else None
-    except (FileNotFoundError, KeyError, ValueError):
+        return files.read_json(receipt, "")[key] if all(o.exists() for o in outputs) else None
+    except (InputError, KeyError, TypeError):
         return None
 
 

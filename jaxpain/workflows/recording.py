@@ -1,4 +1,4 @@
-"""What `predict` shows of one recording: its page, and a copy with the score drawn on it."""
+"""What `predict` shows of one recording: its table, its page and a copy with the score on it."""
 
 import itertools
 from fractions import Fraction
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from etils import epath
 
-from jaxpain import files, scales
+from jaxpain import files, scales, spreadsheets
 from jaxpain.evaluation.peaks import peaks
 from jaxpain.face import decode
 from jaxpain.face.crop import Image, crop
@@ -20,6 +20,21 @@ from jaxpain.workflows.predictor import Prediction, Predictor
 
 PEAKS = 5
 TIME_BASE = Fraction(1, 90_000)
+
+
+def write(
+    path: Path,
+    prediction: Prediction,
+    predictor: Predictor,
+    photos: bool,
+    table: epath.Path,
+    html: epath.Path,
+    overlay: epath.Path | None = None,
+) -> None:
+    spreadsheets.write_csv(table, prediction.frames.round(4))
+    page(path, prediction, predictor, photos).write(html)
+    if overlay:
+        write_overlay(path, prediction, predictor, overlay)
 
 
 def _curve(prediction: Prediction, predictor: Predictor) -> tuple[scales.Scale, str, np.ndarray]:

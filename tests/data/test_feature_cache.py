@@ -23,9 +23,9 @@ def test_only_what_is_missing_or_damaged_is_computed(data, tmp_path):
     assert len(counts) == 1
 
 
-@pytest.mark.parametrize(("shapes", "most_work"), [(6, 1.3), (24, 1.09)])
-def test_more_shapes_pad_unbcs_lengths_less(shapes, most_work):
+@pytest.mark.parametrize(("multiple", "shapes", "most_work"), [(16, 6, 1.3), (8, 24, 1.09)])
+def test_more_shapes_pad_unbcs_lengths_less(multiple, shapes, most_work):
     lengths = np.arange(48, 684)
-    padded = padded_lengths(lengths, 8, shapes)
+    padded = padded_lengths(lengths, multiple, shapes)
     assert len(padded) <= shapes
     assert (padded[np.searchsorted(padded, lengths)] / lengths).mean() < most_work
