@@ -107,17 +107,18 @@ class Conv(Layer):
                 1, 2, 3, 0
             )
         size, _, inputs, _ = kernel.shape
+        dense = self.stride == 1 or self._gathers_pixels
         self.form, self.on_cpu = "direct", use.on_cpu
-        if self.on_cpu and self.groups > 1:
+        # A CPU keeps float32, since Winograd needs it and saves more than bfloat16 would.
+        if not self.on_cpu:
+            kernel = use.cast(kernel)
+        elif self.groups > 1:
             self.form = "depthwise"  # XLA's own is several times slower
-        elif self.on_cpu:
-            dense = self.stride == 1 or self._gathers_pixels
-            fits = size in winograd.SIZES and inputs >= WINOGRAD_LEAST_CHANNELS
-            if size == 1 or use.dtype != jnp.float32:
-                self.form = "patches"  # XLA has bfloat16 instructions only for products on CPU
-            elif dense and fits:
-                self.form, kernel = "winograd", winograd.transform_kernel(kernel, self.tile)
-        self.kernel = nnx.Param(use.cast(kernel))
+        elif size == 1:
+            self.form = "pointwise"
+        elif dense and size in winograd.SIZES and inputs >= WINOGRAD_LEAST_CHANNELS:
+            self.form, kernel = "winograd", winograd.transform_kernel(kernel, self.tile)
+        self.kernel = nnx.Param(kernel)
 
     def __call__(self, images: Images) -> Images:
         assert self.form != "stored", "run the network through `prepared`"
@@ -127,11 +128,10 @@ class Conv(Layer):
             images, stride, padding = self._gather_pixels(images), 1, 0
         if self.form == "winograd":
             result = winograd.convolve(images, kernel, self.tile, padding)
-        elif self.form == "patches":
-            patches = jnp.concatenate(_shifts(images, len(kernel), stride, padding), axis=-1)
-            result = matmul(patches, kernel.reshape(-1, kernel.shape[-1]))
+        elif self.form == "pointwise":
+            result = matmul(_shifts(images, 1, stride, padding)[0], kernel[0, 0])
         elif self.form == "depthwise":
-            shifts = _shifts(images.astype(jnp.float32), len(kernel), stride, padding)
+            shifts = _shifts(images, len(kernel), stride, padding)
             terms = map(jnp.multiply, shifts, kernel.reshape(len(shifts), -1))
             result = functools.reduce(jnp.add, terms)
         else:

@@ -32,8 +32,12 @@ def with_gradients(function, *inputs):
         (3, 2, 1, (7, 6), {"depthwise": True}),
     ],
 )
-@pytest.mark.parametrize(("dtype", "share"), [("float32", 2e-5), ("bfloat16", 3e-2)])
-def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, options, dtype, share):
+@pytest.mark.parametrize(
+    ("platform", "dtype", "share"), [("cpu", "float32", 2e-5), ("cuda", "bfloat16", 3e-2)]
+)
+def test_each_form_equals_a_plain_convolution(
+    size, stride, padding, sides, options, platform, dtype, share
+):
     rng = np.random.default_rng(0)
     groups = 4 if "depthwise" in options else 1
     conv = Conv(4, 4 if groups > 1 else 6, size, rng, stride, padding, **options)
@@ -50,7 +54,7 @@ def test_cpu_kernels_equal_a_plain_convolution(size, stride, padding, sides, opt
         )
 
     ours = with_gradients(
-        lambda conv, x: prepared(conv, dtype, "cpu")(x).astype("float32"), conv, images
+        lambda conv, x: prepared(conv, dtype, platform)(x).astype("float32"), conv, images
     )
     for mine, theirs in zip(ours, with_gradients(plain, conv, images), strict=True):
         assert_close(mine, theirs, share)
