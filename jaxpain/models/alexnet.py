@@ -12,6 +12,7 @@ from jaxpain import files
 from jaxpain.models.base import Backbone, scaled
 from jaxpain.models.layers import Conv, Dense, Rng, dropout
 from jaxpain.models.pooling import max_pool_3x3
+from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
 from jaxpain.models.winograd import Images
 
@@ -38,11 +39,9 @@ class AlexNet(Backbone):
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
         # ReLU and max pooling commute, and pooling first leaves a quarter of the values.
-        x = nnx.relu(max_pool_3x3(self.conv1(images)))
-        x = nnx.relu(max_pool_3x3(self.conv2(x)))
-        x = nnx.relu(self.conv3(x))
-        x = nnx.relu(self.conv4(x))
-        x = nnx.relu(max_pool_3x3(self.conv5(x)))
+        pool: Layers = [max_pool_3x3, nnx.relu]
+        rest: Layers = [self.conv2, *pool, self.conv3, nnx.relu, self.conv4, nnx.relu, self.conv5]
+        x = in_stages(images, [self.conv1, *pool], [], [*rest, *pool], self.conv1.on_cpu)
         return _adaptive_average(x).transpose(0, 3, 1, 2).reshape(len(x), -1)  # PyTorch's order
 
     def embed(self, features: Array, rate: Array | float = 0, key: Array | None = None) -> Array:

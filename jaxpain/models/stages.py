@@ -27,7 +27,7 @@ def in_stages(images: Images, large: Layers, medium: Layers, small: Layers, on_c
 
 def _in_groups(layers: Layers, images: Images, most: int) -> Images:
     size = max(size for size in range(1, max(most, 1) + 1) if len(images) % size == 0)
-    if size == len(images):
+    if size == len(images) or not layers:
         return _apply(layers, images)
     groups = images.reshape(-1, size, *images.shape[1:])
     results = jax.lax.map(functools.partial(_apply, layers), groups)
