@@ -1,11 +1,12 @@
 """Prints each feature's time beside its fastest peer's, as a Markdown table."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 from typing import NamedTuple
+
+from benchmarks.turns import in_turns
 
 # Operations of the plain algorithm. Winograd does fewer, so a share of peak can pass 100%.
 GRU_FRAME = 2 * 3072 * (2 * 4096 + 9 * 1024)
@@ -47,6 +48,7 @@ def works(video):
     yield Work("nested_search", "an epoch of each inner fit on 80 videos, sampled", (MIXED,))
     yield Work("blinds", "1 face", (1,), DARKNET_FACE, is_small=True)
     yield Work("blinds", "8 faces", (8,), 8 * DARKNET_FACE)
+    yield Work("features", "ResNet18 on 1 face", (1,), RESNET_FRAME, is_small=True)
     yield Work("features", "ResNet18 on 128 faces", (128,), 128 * RESNET_FRAME)
     yield Work("nca", "300 x 2,000", (300, 2000, 300), 3 * 300 * 300 * 2000, is_small=True)
     yield Work("nca", "128 rows against 2,000 x 22,000", (2000, 22000, 128), 3 * 128 * 2000 * 22000)
@@ -63,14 +65,6 @@ def works(video):
         yield Work("predict_command", "5 seconds", (video, 5))
     yield training([48], "bfloat16", is_small=True)._replace(name="end_to_end_bfloat16")
     yield training(MIXED, "bfloat16")._replace(name="end_to_end_bfloat16")
-
-
-def measure(python, side, work):
-    job = json.dumps([side, work.name.removesuffix("_bfloat16"), work.arguments])
-    done = subprocess.run([python, "-m", "benchmarks.measure", job], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{side}.{work.name} failed:\n{done.stderr[-3000:]}")
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 def main():
@@ -95,19 +89,20 @@ def main():
         is_chosen = work.name in args.names if args.names else "bfloat16" not in work.name
         if not is_chosen or (args.large if work.is_small else args.small):
             continue
-        ours = measure(sys.executable, "ours", work)
-        share = f"{work.operations / ours['warm'] / float(peak):.0%}" if work.operations else ""
-        cells = [work.name, work.size, *figures(ours), share]
-        python = args.mediapipe if work.name in ("track", "predict") else sys.executable
-        peer = None
-        if python and not work.name.endswith("_command"):
-            peer = measure(python, "peers", work)
-        cells += [peer["label"], *figures(peer)] if peer else [""] * 4
-        cells += [ratio(peer, ours)]
-        if args.also:
-            other = measure(args.also, "ours", work)
-            cells += [figures(other)[0], ratio(peer, other)]
-        print_row(cells)
+        sides = {"ours": (sys.executable, "ours"), "also": (args.also, "ours")}
+        if not work.name.endswith("_command"):
+            python = args.mediapipe if work.name in ("track", "predict") else sys.executable
+            sides["peer"] = (python, "peers")
+        sides = {role: side for role, side in sides.items() if side[0]}
+        results = in_turns(sides.values(), work.name.removesuffix("_bfloat16"), work.arguments)
+        print_row(cells(work, float(peak), **dict(zip(sides, results, strict=True))))
+
+
+def cells(work, peak, ours, peer=None, also=None):
+    share = f"{work.operations / ours['warm'] / peak:.0%}" if work.operations else ""
+    row = [work.name, work.size, *figures(ours), share]
+    row += [peer["label"], *figures(peer), ratio(peer, ours)] if peer else [""] * 5
+    return [*row, figures(also)[0], ratio(peer, also)] if also else row
 
 
 def print_row(cells):

@@ -1,7 +1,11 @@
-"""Times one side of one benchmark, in a process of its own, and prints the result as JSON."""
+"""Times one side of one benchmark, in a process of its own.
+
+It replies in lines of JSON: first with its fastest form, and then once for each line of input.
+"""
 
 import importlib
 import json
+import os
 import resource
 import statistics
 import sys
@@ -9,8 +13,7 @@ import time
 
 from jaxpain import process
 
-BUDGET_SECONDS = 4
-MOST_REPEATS = 15
+TURN_SECONDS = 0.5
 
 
 def seconds(call):
@@ -19,24 +22,30 @@ def seconds(call):
     return time.perf_counter() - start
 
 
-def measure(side, name, arguments):
-    process.tune()  # for both sides
-    forms = []
-    for label, call, multiplier in getattr(importlib.import_module(f"benchmarks.{side}"), name)(
-        *arguments
-    ):
-        first, warm = seconds(call), [seconds(call)]
-        while sum(warm) < BUDGET_SECONDS and len(warm) < MOST_REPEATS:
-            warm.append(seconds(call))
-        middle = statistics.median(warm)
-        forms.append(
-            {"label": label, "warm": middle * multiplier, "cold": first + middle * (multiplier - 1)}
-        )
+def turn(call):
+    times = [seconds(call)]
+    while sum(times) < TURN_SECONDS:
+        times.append(seconds(call))
+    return statistics.median(times)
+
+
+def peak_bytes():
     usage = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return min(forms, key=lambda form: form["warm"]) | {
-        "bytes": 1024 * max(one.ru_maxrss for one in usage)
-    }
+    return 1024 * max(one.ru_maxrss for one in usage)
+
+
+def replies(side, name, arguments):
+    process.tune()  # for both sides
+    forms = getattr(importlib.import_module(f"benchmarks.{side}"), name)(*arguments)
+    timed = ((seconds(form[1]), turn(form[1]), *form) for form in forms)
+    first, warm, label, call, multiplier = min(timed, key=lambda form: form[1])
+    yield {"label": label, "cold": first + warm * (multiplier - 1)}
+    for _ in sys.stdin:
+        yield {"warm": turn(call) * multiplier, "bytes": peak_bytes()}
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*json.loads(sys.argv[1]))))
+    channel = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # libraries print too
+    for reply in replies(*json.loads(sys.argv[1])):
+        print(json.dumps(reply), file=channel, flush=True)

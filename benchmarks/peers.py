@@ -1,5 +1,7 @@
 """The peers' side, in each form that an expert would try. The fastest form counts."""
 
+import copy
+
 import numpy as np
 import torch
 
@@ -57,6 +59,7 @@ def end_to_end(lengths, precision):
     cnn = torch_models.AlexNet().to(DEVICE, **CHANNELS_LAST)
     yield "PyTorch, channels_last", _training(clips, temporal, cnn, precision), 1
     yield "PyTorch, channels_last, chunked", _training(clips, temporal, cnn, precision, 16), 1
+    cnn = copy.deepcopy(cnn)  # each form must stay as it was
     cnn.features = torch.compile(cnn.features, dynamic=True)
     yield "PyTorch, compiled", _training(clips, temporal, cnn, precision), 1
 
@@ -103,7 +106,7 @@ def blinds(count):
 
     usual = 22 if DEVICE == "cpu" else 88
     yield "PyTorch", through(network, usual), 1
-    network = network.to(**CHANNELS_LAST)
+    network = copy.deepcopy(network).to(**CHANNELS_LAST)
     yield "PyTorch, channels_last", through(network, usual, **CHANNELS_LAST), 1
     with torch._inductor.config.patch(freezing=True):
         for size in (usual, 2) if DEVICE == "cpu" else (usual,):
@@ -118,7 +121,7 @@ def features(count):
     (faces,), network = inputs.faces([count]), torch_models.resnet18().to(DEVICE, **CHANNELS_LAST)
 
     def through(network):
-        parts = np.split(faces, count // (16 if DEVICE == "cpu" else count))
+        parts = np.split(faces, -(-count // 16) if DEVICE == "cpu" else 1)
         return torch.no_grad()(
             lambda: [network(torch_models.normalise(_on_device(part))).cpu() for part in parts]
         )
