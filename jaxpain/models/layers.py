@@ -23,6 +23,7 @@ from jaxpain.models.winograd import Images
 Rng = np.random.Generator | None
 Module = TypeVar("Module", bound=nnx.Module)
 WINOGRAD_LEAST_CHANNELS = 4  # on RGB, the transforms cost more than they save
+BY_OUTPUT_LEAST_CHANNELS = 512  # such layers have large kernels and small maps
 
 
 def uniform(rng: Rng, shape: tuple[int, ...], bound: float) -> nnx.Param:
@@ -117,7 +118,9 @@ class Conv(Layer):
         elif size == 1:
             self.form = "pointwise"
         elif dense and size in winograd.SIZES and inputs >= WINOGRAD_LEAST_CHANNELS:
-            self.form, kernel = "winograd", winograd.transform_kernel(kernel, self.tile)
+            by_output = use.frozen and inputs >= BY_OUTPUT_LEAST_CHANNELS
+            self.form = "winograd_by_output" if by_output else "winograd"
+            kernel = winograd.transform_kernel(kernel.mT if by_output else kernel, self.tile)
         self.kernel = nnx.Param(kernel)
 
     def __call__(self, images: Images) -> Images:
@@ -128,6 +131,8 @@ class Conv(Layer):
             images, stride, padding = self._gather_pixels(images), 1, 0
         if self.form == "winograd":
             result = winograd.convolve(images, kernel, self.tile, padding)
+        elif self.form == "winograd_by_output":
+            result = winograd.convolve_by_output(images, kernel, self.tile, padding)
         elif self.form == "pointwise":
             result = matmul(_shifts(images, 1, stride, padding)[0], kernel[0, 0])
         elif self.form == "depthwise":

@@ -27,9 +27,16 @@ matmul.defvjp(lambda x, weights: (matmul(x, weights), (x, weights)), _backward)
 def matmul_by_output(
     x: Float[Array, "*n inputs"], weights: Float[Array, "outputs inputs"]
 ) -> Array:
-    """`matmul` for a few rows on a CPU. XLA repacks a product's right side at every call."""
+    """`matmul` for a few rows on a CPU."""
     rows = x.reshape(-1, weights.shape[1]).astype(weights.dtype)
-    return optimization_barrier(_product(weights, transposed(rows))).T.reshape(*x.shape[:-1], -1)
+    return product_by_output(rows, weights).reshape(*x.shape[:-1], -1)
+
+
+def product_by_output(
+    rows: Float[Array, "*batch n inputs"], weights: Float[Array, "*batch outputs inputs"]
+) -> Float[Array, "*batch n outputs"]:
+    """Keeps the weights on the left, since XLA repacks a product's right side at every call."""
+    return optimization_barrier(_product(weights, transposed(rows))).mT
 
 
 def outer_sum(left: Float[Array, "n i"], right: Float[Array, "n j"]) -> Float[Array, "i j"]:

@@ -5,12 +5,14 @@ A 4 x 4 tile of output needs 36 products in place of a 3 x 3 kernel's 144, and 6
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+
+from jaxpain.models.products import product_by_output
 
 SIZES = (3, 5)
 # Where the polynomials are evaluated, by the span of a tile's input. These keep float32's error
@@ -47,16 +49,26 @@ def transform_kernel(kernel: Float[Array, "size size inputs outputs"], tile: int
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
 def convolve(images: Images, kernel: Kernel, tile: int, padding: int) -> Images:
     """A stride-1 convolution with a kernel from `transform_kernel`."""
-    span, _, _, outputs = kernel.shape
+    return _convolve(jnp.matmul, images, kernel, tile, padding)
+
+
+def convolve_by_output(
+    images: Images, kernel: Float[Array, "span span outputs inputs"], tile: int, padding: int
+) -> Images:
+    """The same, but faster where the kernel outweighs the images."""
+    return _convolve(product_by_output, images, kernel, tile, padding)
+
+
+def _convolve(multiply: Callable, images: Images, kernel: Array, tile: int, padding: int) -> Images:
+    span = len(kernel)
     a, _, _ = _matrices(span, tile)
     tiles = _input_tiles(images, span, tile, padding)
     n, down, across = tiles.shape[2:5]
-    products = _flat(tiles) @ kernel.reshape(span * span, -1, outputs)
-    products = products.reshape(span, span, n, down, across, outputs)
+    products = multiply(_flat(tiles), _flat(kernel)).reshape(span, span, n, down, across, -1)
     rows = jnp.stack(_mix(a, [products[:, j] for j in range(span)]), axis=4)
     result = jnp.stack(_mix(a, list(rows)), axis=2)
     height, width = (side + 2 * padding - span + tile for side in images.shape[1:3])
-    return result.reshape(n, down * tile, across * tile, outputs)[:, :height, :width]
+    return result.reshape(n, down * tile, across * tile, -1)[:, :height, :width]
 
 
 def _forward(images: Images, kernel: Kernel, tile: int, padding: int) -> tuple[Images, tuple]:
@@ -66,7 +78,7 @@ def _forward(images: Images, kernel: Kernel, tile: int, padding: int) -> tuple[I
 def _backward(tile: int, padding: int, saved: tuple, grad: Images) -> tuple[Images, Kernel]:
     """The same steps transposed. Autodiff would turn each strided slice into a slow scatter."""
     images, kernel = saved
-    span, _, inputs, outputs = kernel.shape
+    span = len(kernel)
     a, _, b = _matrices(span, tile)
     tiles = _input_tiles(images, span, tile, padding)
     spare = [
@@ -75,7 +87,7 @@ def _backward(tile: int, padding: int, saved: tuple, grad: Images) -> tuple[Imag
     ]
     grad_products = _flat(_transform(jnp.pad(grad, [(0, 0), *spare, (0, 0)]), a.T, tile))
     grad_kernel = _flat(tiles).mT @ grad_products
-    grad_tiles = (grad_products @ kernel.reshape(-1, inputs, outputs).mT).reshape(tiles.shape)
+    grad_tiles = (grad_products @ _flat(kernel).mT).reshape(tiles.shape)
     rows = _overlap_add(_mix(b.T, [grad_tiles[:, j] for j in range(span)]), tile, axis=3)
     padded = _overlap_add(_mix(b.T, list(rows)), tile, axis=1)
     height, width = images.shape[1:3]

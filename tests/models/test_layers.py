@@ -60,6 +60,14 @@ def test_each_form_equals_a_plain_convolution(
         assert_close(mine, theirs, share)
 
 
+def test_a_wide_frozen_convolution_equals_the_plain_one():
+    rng = np.random.default_rng(0)
+    conv, images = Conv(512, 6, 3, rng), rng.normal(size=(2, 7, 5, 512)).astype("f")
+    frozen, plain = prepared(conv, platform="cpu", frozen=True), prepared(conv, platform="cuda")
+    assert frozen.form == "winograd_by_output"
+    assert_close(*(jax.jit(Conv.__call__)(one, images) for one in (frozen, plain)), 2e-5)
+
+
 @pytest.mark.parametrize("name", ["resnet18", "mobilenetv2", "darknet53"])
 def test_groups_of_images_on_cpu_equal_the_plain_network(name):
     backbone = build_backbone(name, "random", width=0.03)
