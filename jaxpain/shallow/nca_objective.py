@@ -103,11 +103,13 @@ def _pair_sums(table: Table, i: np.ndarray, j: np.ndarray, strengths: np.ndarray
 
 @jax.jit
 def _chunk_sums(table: Table, i: Array, j: Array, strengths: Array) -> Float[Array, " features"]:
-    def add(total: Array, pairs: tuple[Array, ...]) -> tuple[Array, None]:
-        i, j, strengths = pairs
-        return total + (strengths[:, None] * jnp.abs(table[i] - table[j])).sum(axis=0), None
+    if not devices.on_cpu():
+        return (strengths[:, None] * jnp.abs(table[i] - table[j])).sum(axis=0)
 
-    at_once = min(len(i), max(8, 2**17 // table.shape[1])) if devices.on_cpu() else len(i)
-    at_once = 1 << at_once.bit_length() - 1
-    groups = tuple(column.reshape(-1, at_once) for column in (i, j, strengths))
+    # A CPU vectorises sums of rows, but not a gather inside a reduction.
+    def add(total: Array, pairs: tuple[Array, ...]) -> tuple[Array, None]:
+        terms = (c * jnp.abs(table[i] - table[j]) for i, j, c in zip(*pairs, strict=True))
+        return total + sum(terms), None
+
+    groups = tuple(column.reshape(-1, 8) for column in (i, j, strengths))
     return jax.lax.scan(add, jnp.zeros(table.shape[1], table.dtype), groups)[0]

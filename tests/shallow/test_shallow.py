@@ -9,12 +9,13 @@ from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from jaxpain import INCA, KNN, NCA
+from jaxpain import INCA, KNN, NCA, devices
 from jaxpain.shallow.classifiers import KernelNaiveBayes
 from jaxpain.shallow.distances import manhattan
 from jaxpain.shallow.inca_sweep import sweep
-from jaxpain.shallow.nca_objective import objective
+from jaxpain.shallow.nca_objective import _chunk_sums, objective
 from jaxpain.shallow.scaling import MinMax
+from tests.support import assert_close
 
 
 def planted(rows, columns, useful, seed=0):
@@ -54,6 +55,16 @@ def test_gradient_equals_autograd_whether_the_softmax_is_soft_or_sharp(size):
     value, gradient = objective(weights.detach().numpy(), jax.device_put(X), y, 0.0)
     assert value == pytest.approx(loss.item(), abs=1e-5)
     np.testing.assert_allclose(gradient, weights.grad, atol=1e-3 * weights.grad.abs().max().item())
+
+
+def test_the_accelerators_gradient_equals_the_cpus(monkeypatch):
+    X, y = planted(70, 33, 5)
+    gradients = []
+    for on_cpu in (True, False):
+        monkeypatch.setattr(devices, "on_cpu", lambda on_cpu=on_cpu: on_cpu)
+        _chunk_sums.clear_cache()
+        gradients.append(objective(np.ones(33), jax.device_put(X), y, 0.0)[1])
+    assert_close(*gradients, 1e-5)
 
 
 def test_the_ranking_is_learned_on_wide_data():
