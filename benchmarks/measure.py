@@ -37,7 +37,7 @@ def peak_bytes():
 def replies(side, name, arguments):
     process.tune()  # for both sides
     forms = getattr(importlib.import_module(f"benchmarks.{side}"), name)(*arguments)
-    timed = ((seconds(form[1]), turn(form[1]), *form) for form in forms)
+    timed = ((seconds(call), turn(call), label, call, times) for label, call, times in forms)
     first, warm, label, call, multiplier = min(timed, key=lambda form: form[1])
     yield {"label": label, "cold": first + warm * (multiplier - 1)}
     for _ in sys.stdin:

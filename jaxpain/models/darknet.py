@@ -14,7 +14,7 @@ from jaxpain.errors import InputError
 from jaxpain.models.base import Backbone, average_pool, scaled
 from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.models.pooling import max_pool_2x2
-from jaxpain.models.stages import in_stages
+from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.winograd import Images
 
 
@@ -29,6 +29,14 @@ class DarkNet(Backbone):
     mean = (0, 0, 0)
     std = (1, 1, 1)
     convs: nnx.List[Conv]
+
+    def stages(self) -> Layers:
+        """A function for each size of feature map, from the largest."""
+        raise NotImplementedError
+
+    def trunk(self, images: Images) -> Float[Array, "n features"]:
+        stages, on_cpu = self.stages(), self.convs[0].on_cpu
+        return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
 
     @classmethod
     def read_weights(cls, path: Path) -> files.Arrays:
@@ -62,7 +70,7 @@ class DarkNet19(DarkNet):
                 inputs = scaled(outputs, width)
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
 
-    def trunk(self, images: Images) -> Float[Array, "n features"]:
+    def stages(self) -> Layers:
         convs = iter(self.convs)
 
         def stage(layers: int, pools: bool) -> Callable[[Images], Images]:
@@ -75,9 +83,7 @@ class DarkNet19(DarkNet):
 
             return run
 
-        stages = [stage(layers, n < 5) for n, (_, layers) in enumerate(self.STAGES)]
-        on_cpu = self.convs[0].on_cpu
-        return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
+        return [stage(layers, n < 5) for n, (_, layers) in enumerate(self.STAGES)]
 
 
 class DarkNet53(DarkNet):
@@ -96,7 +102,7 @@ class DarkNet53(DarkNet):
             inputs = wide
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
 
-    def trunk(self, images: Images) -> Float[Array, "n features"]:
+    def stages(self) -> Layers:
         convs = iter(self.convs)
 
         def stage(blocks: int) -> Callable[[Images], Images]:
@@ -110,9 +116,7 @@ class DarkNet53(DarkNet):
 
             return run
 
-        stages = [stage(0), *(stage(blocks) for _, blocks in self.STAGES)]
-        on_cpu = self.convs[0].on_cpu
-        return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
+        return [stage(0), *(stage(blocks) for _, blocks in self.STAGES)]
 
 
 def _read_floats(path: Path, count: int, network: str) -> np.ndarray:

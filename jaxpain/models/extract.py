@@ -12,9 +12,10 @@ from jaxpain import devices
 from jaxpain.errors import InputError, require_choice
 from jaxpain.models.base import Backbone
 from jaxpain.models.layers import prepared
+from jaxpain.models.stages import FACE
 from jaxpain.threads import parallel_map
 
-PIXELS_AT_ONCE = {"cpu": 16 * 224 * 224, "other": 128 * 224 * 224}  # on one device
+PIXELS_AT_ONCE = {"cpu": 16 * FACE, "other": 128 * FACE}  # on one device
 Forward = Callable[[Backbone, Array, Any], Array]
 
 

@@ -104,12 +104,12 @@ def _backward(unroll: int, saved: tuple, grad_states: States) -> tuple:
     # The cell treats each unit alone, so its slopes at all frames come before the loop.
     pullback = jax.vjp(cell, frames, recurrents, bias, before)[1]
     by_projected, by_recurrent, _, by_state = pullback(jnp.ones_like(states))
-    by_input = transposed(kernel)
+    flipped = transposed(kernel)
 
     def step(grad: Array, frame: tuple[Array, ...]) -> tuple[Array, Array]:
         grad_output, by_recurrent, by_state = frame
         grad += grad_output
-        return grad * by_state + matmul_in_loop(jnp.tile(grad, 3) * by_recurrent, by_input), grad
+        return grad * by_state + matmul_in_loop(jnp.tile(grad, 3) * by_recurrent, flipped), grad
 
     grad_initial, grads = _scan_first(
         steps, step, jnp.zeros_like(initial), (grad_states, by_recurrent, by_state), unroll, True

@@ -48,7 +48,7 @@ def matmul_in_loop(x: Float[Array, "n inputs"], weights: Float[Array, "outputs i
 
     def on_cpu(x: Array) -> Array:
         if len(x) > 1:
-            return matmul_by_output(x, weights)
+            return product_by_output(x, weights)
         # Of these two forms, each release of XLA spreads one over the cores.
         return (weights @ x[0] if jax.__version_info__ < (0, 11) else (weights * x).sum(1))[None]
 

@@ -33,7 +33,8 @@ def with_gradients(function, *inputs):
     ],
 )
 @pytest.mark.parametrize(
-    ("platform", "dtype", "share"), [("cpu", "float32", 2e-5), ("cuda", "bfloat16", 3e-2)]
+    ("platform", "dtype", "share"),
+    [("cpu", "float32", 2e-5), ("cpu", "bfloat16", 3e-2), ("cuda", "bfloat16", 3e-2)],
 )
 def test_each_form_equals_a_plain_convolution(
     size, stride, padding, sides, options, platform, dtype, share
