@@ -1,10 +1,10 @@
 """Finds the built data set for a config, building it on first use or when its source changed."""
 
 import contextlib
-import importlib.util
+import importlib
 import io
 import logging
-import sys
+from pathlib import Path
 from typing import Any
 
 from etils import epath
@@ -84,12 +84,9 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 
 def builder_class(layout: str) -> Any:
-    """The class that `tfds build` would load."""
-    name = f"tfds_builders.{layout}.{layout}_dataset_builder"
-    if name not in sys.modules:
-        path = files.shipped("tfds_builders") / layout / f"{layout}_dataset_builder.py"
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec and spec.loader
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name].Builder
+    """The class that `tfds build` would load. TFDS imports its package, so that must be real."""
+    folder = files.shipped("tfds_builders")
+    package = (
+        "jaxpain.tfds_builders" if folder.parent == Path(files.__file__).parent else folder.name
+    )
+    return importlib.import_module(f"{package}.{layout}.{layout}_dataset_builder").Builder
