@@ -7,12 +7,12 @@ TEST_HOME := $(abspath $(VENV))/jaxpain-home
 # Packages are installed without bytecode, so each command would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint installed bench
 
 demo: $(VENV)/installed-$(EXTRAS)
 	$(BIN)/jaxpain train --config=demo
 
-test: $(TEST_HOME)/weights/face
+test: $(TEST_HOME)/weights/face $(TEST_HOME)/weights/resnet18
 	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/installed-$(EXTRAS)
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-$(EXTRAS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+installed: $(TEST_HOME)/weights/face
+	JAXPAIN_HOME=$(TEST_HOME) PATH="$(abspath $(BIN)):$$PATH" .ci/installed
+
 bench: $(VENV)/installed-peers $(TEST_HOME)/weights/face
 	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/python -m benchmarks $(ARGS)
 
@@ -28,6 +31,9 @@ $(VENV)/installed-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q --no-compile -e ".[$*]"
 	touch $@
+
+$(TEST_HOME)/weights/resnet18: | $(VENV)/installed-$(EXTRAS)
+	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/jaxpain weights resnet18
 
 # Google ships the face models in this wheel. It is only unpacked, never installed.
 $(TEST_HOME)/weights/face: | $(VENV)/installed-$(EXTRAS)

@@ -12,11 +12,11 @@ from etils import epath
 
 import jaxpain
 from benchmarks import inputs
-from jaxpain import devices
 from jaxpain.config import Config
 from jaxpain.data.loader import Loader
 from jaxpain.models.backbones import build_backbone
 from jaxpain.models.regressor import VideoRegressor
+from jaxpain.runtime import devices
 from jaxpain.training.loop import Trainer, batching
 from jaxpain.training.step import compiled_steps
 
@@ -120,7 +120,7 @@ def knn(rows, columns, queries):
 
 
 def track(video):
-    from jaxpain.workflows.track import track
+    from jaxpain.data.track_file import track
 
     yield "jaxpain", lambda: track(video, os.path.join(_scratch().name, "track.csv")), 1
 
@@ -128,20 +128,20 @@ def track(video):
 def _full_model():
     """The paper's sizes with random weights, and clips as long as UNBC's."""
     from jaxpain.data.synthetic import shape
-    from jaxpain.face.quality import Limits
+    from jaxpain.features.encoder import Encoder
+    from jaxpain.inference.storage import Card, save_model
     from jaxpain.methods.cnn_gru import GruModel
-    from jaxpain.methods.encoder import Encoder
-    from jaxpain.methods.storage import Card, save_model
     from jaxpain.models.layers import get_weights
     from jaxpain.scales import VAS
 
     encoder = Encoder(build_backbone("alexnet", "random"), "alexnet", 1, "float32", "embedding")
     weights = get_weights(VideoRegressor(4096, 1024, 2, 1, np.random.default_rng(0), None))
-    card = Card("cnn_gru", 30, shape(0), 48, 683, Limits(0, 9, 0), {}, False, True, False, [])
+    card = Card("cnn_gru", 30, shape(0), 48, 683, {}, True, False, [])
     save_model(
         epath.Path(_scratch().name),
         GruModel([VAS], encoder, {"hidden": 1024, "layers": 2}, weights),
         card,
+        None,
     )
     return _scratch().name
 

@@ -7,15 +7,15 @@ from jaxpain.errors import InputError
 
 if TYPE_CHECKING:
     from jaxpain import metrics
-    from jaxpain.config_files import load_config
-    from jaxpain.models.backbones import load_backbone
-    from jaxpain.models.blinds_transformer import ShutterBlinds
+    from jaxpain.commands.configs import load_config
+    from jaxpain.commands.train import train
+    from jaxpain.features.extract import load_backbone
+    from jaxpain.features.shutter_blinds import ShutterBlinds
+    from jaxpain.inference.predictor import load
     from jaxpain.shallow.inca import INCA
     from jaxpain.shallow.knn import KNN
     from jaxpain.shallow.nca import NCA
     from jaxpain.training.loss import consistency_loss
-    from jaxpain.workflows.predictor import load
-    from jaxpain.workflows.train import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,12 +36,12 @@ _HOMES = {
     "INCA": "shallow.inca",
     "KNN": "shallow.knn",
     "NCA": "shallow.nca",
-    "ShutterBlinds": "models.blinds_transformer",
+    "ShutterBlinds": "features.shutter_blinds",
     "consistency_loss": "training.loss",
-    "load": "workflows.predictor",
-    "load_backbone": "models.backbones",
-    "load_config": "config_files",
-    "train": "workflows.train",
+    "load": "inference.predictor",
+    "load_backbone": "features.extract",
+    "load_config": "commands.configs",
+    "train": "commands.train",
 }
 
 

@@ -2,6 +2,6 @@
 
 import sys
 
-from jaxpain import cli
+from jaxpain.commands import cli
 
 sys.exit(cli.main())

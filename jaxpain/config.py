@@ -6,17 +6,26 @@ ml_collections cannot override frozen dataclasses or `Literal` fields, so `valid
 import dataclasses
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from etils import epath
 
-from jaxpain import files
 from jaxpain.errors import InputError, require_choice
+from jaxpain.runtime import files
 
 PROTOCOLS = ("subject", "loso", "video", "random_frames")
-# Where things are and how results are shown. The rest decides what the results are.
-NOT_IN_RESULTS = ("data.source", "data.dir", "data.layout", "data.beam", "hosts.", "report.")
+# Where things are, and what is made of the results. The rest decides what the results are.
+NOT_IN_RESULTS = (
+    "data.source",
+    "data.dir",
+    "data.layout",
+    "data.beam",
+    "eval.refit",
+    "hosts.",
+    "report.",
+)
 
 
 @dataclass
@@ -124,24 +133,24 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+Rules = dict[str, tuple[Callable[[float], bool], str]]  # by what is wanted: a test, and its fields
+
+
 def validate(config: Config) -> None:
+    """Checks the settings that all methods share. Each method checks its own."""
     require_choice("precision", config.precision, ("float32", "bfloat16"))
     require_choice("eval.protocol", config.eval.protocol, PROTOCOLS)
-    require_choice("train.consistency", config.train.consistency, ("variance", "correlation"))
-    flat = flatten(config)
-    rules = {
-        "at least 0": (lambda x: x >= 0, "seed train.l2 eval.grid.l2"),
-        "above 0": (lambda x: x > 0, "train.lr eval.grid.lr model.width blinds.shares"),
+    rules: Rules = {
+        "at least 0": (lambda x: x >= 0, "seed"),
+        "above 0": (lambda x: x > 0, "model.width"),
         "from 0.1 to 240": (lambda x: 0.1 <= x <= 240, "data.fps"),
-        "at least 1": (
-            lambda x: x >= 1,
-            "model.hidden model.layers train.epochs train.batch_size blinds.k_min",
-        ),
-        "at least 2": (lambda x: x >= 2, "eval.folds blinds.inca_folds"),
-        "at least 0 and below 1": (lambda x: 0 <= x < 1, "train.dropout eval.grid.dropout"),
-        "from 0 to 1": (lambda x: 0 <= x <= 1, "train.alpha train.balance"),
-        "at least blinds.k_min": (lambda x: x >= config.blinds.k_min, "blinds.k_max"),
+        "at least 2": (lambda x: x >= 2, "eval.folds"),
     }
+    require_numbers(config, rules)
+
+
+def require_numbers(config: Config, rules: Rules) -> None:
+    flat = flatten(config)
     for wanted, (holds, names) in rules.items():
         for name in names.split():
             values = flat[name] if isinstance(flat[name], tuple | list) else [flat[name]]
@@ -151,10 +160,3 @@ def validate(config: Config) -> None:
                     raise InputError(
                         f"{name} is {value}. Set --config.{name} to a number {wanted}."
                     )
-    if len(config.blinds.shares) != 4:
-        raise InputError("blinds.shares needs four numbers, one for each PSPI group.")
-    if config.blinds.select_on_all and config.eval.protocol != "random_frames":
-        raise InputError(
-            "blinds.select_on_all would let test subjects choose the features. Set it to False, "
-            "or use eval.protocol=random_frames as the paper does."
-        )

@@ -2,7 +2,7 @@
 
 import sys
 
-from jaxpain import cli
+from jaxpain.commands import cli
 
 if __name__ == "__main__":
     sys.exit(cli.main(["train", *sys.argv[1:]]))

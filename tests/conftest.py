@@ -6,9 +6,9 @@ import jax
 import pytest
 
 import jaxpain
-from jaxpain import devices, downloads
 from jaxpain.config import Data
 from jaxpain.data import synthetic
+from jaxpain.runtime import devices, downloads
 from tests import support
 
 hypothesis.settings.register_profile(
@@ -44,6 +44,18 @@ def shared():
 def face_models():
     if not downloads.is_present("face"):
         pytest.skip("the face models are missing; `make test` gets them")
+
+
+@pytest.fixture(scope="session")
+def resnet18():
+    if not downloads.is_present("resnet18"):
+        pytest.skip("the pretrained ResNet18 is missing; `make test` gets it")
+
+
+@pytest.fixture
+def no_reports(monkeypatch):
+    """Drawing a report for each of many runs is slow, and is tested elsewhere."""
+    monkeypatch.setattr("jaxpain.report.run_report.write_report", lambda *args: None)
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,16 @@ from fractions import Fraction
 import av
 import numpy as np
 
-import jaxpain
+from jaxpain.commands.configs import read_config
 
-NARROW = "model.weights=random model.width=0.02 eval.folds=3"
+NARROW = "model.weights=random model.width=0.02"
 TINY = {
-    "cnn_gru": "vas4 model.train_backbone=False model.hidden=8 "
+    "cnn_gru": f"vas4 {NARROW} model.train_backbone=False model.hidden=8 "
     "train.epochs=3 train.lr=1e-2 eval.search=False",
-    "pooled": "pooled model.backbone=alexnet",
+    "pooled": f"pooled {NARROW} model.backbone=alexnet",
     "deepfacelift": "deepfacelift_vas_opi train.epochs=10",
-    "blinds": "blinds_unbc blinds.stretch=False blinds.k_min=2 blinds.k_max=12 blinds.inca_folds=2",
+    "blinds": f"blinds_unbc {NARROW} blinds.stretch=False "
+    "blinds.k_min=2 blinds.k_max=12 blinds.inca_folds=2",
 }
 
 
@@ -25,12 +26,12 @@ def flags(*settings):
 
 def tiny_flags(method, source, *more):
     name, _, settings = TINY[method].partition(" ")
-    return [f"--config={name}", *flags(NARROW, settings, f"data.source={source}", *more)]
+    return [f"--config={name}", *flags("eval.folds=3", settings, f"data.source={source}", *more)]
 
 
 def tiny(method, source, *more):
     name, *overrides = tiny_flags(method, source, *more)
-    return jaxpain.load_config(name.removeprefix("--config="), overrides)
+    return read_config(name.removeprefix("--config="), overrides)
 
 
 def start(*args, **options):

@@ -1,5 +1,7 @@
 """Runs the docs' `sh` and `python` blocks, with tiny settings in place of the shipped ones."""
 
+import doctest
+import operator
 import re
 import shlex
 import shutil
@@ -8,14 +10,16 @@ from pathlib import Path
 import pytest
 
 import jaxpain
-from jaxpain import cli
+from jaxpain.commands import cli
+from jaxpain.commands.configs import read_config
 from jaxpain.config import Config, flatten
 from tests.support import NARROW, flags, stand_in
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALL = flags(
-    NARROW, "model.backbone=alexnet model.train_backbone=False model.hidden=8 train.epochs=3"
+    NARROW,
+    "eval.folds=3 model.backbone=alexnet model.train_backbone=False model.hidden=8 train.epochs=3",
 )
 
 
@@ -23,12 +27,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_commands_and_examples(shared, face_models, archive, tmp_path, monkeypatch):
+def test_commands_and_examples(shared, face_models, archive, tmp_path, monkeypatch, no_reports):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("jaxpain.workflows.train.write_report", lambda *args: None)  # for speed
-    load = jaxpain.load_config
     monkeypatch.setattr(
-        jaxpain, "load_config", lambda name, overrides=(): load(name, [*SMALL, *overrides])
+        jaxpain, "load_config", lambda name, overrides=(): read_config(name, [*SMALL, *overrides])
     )
     shutil.copytree(archive, "UNBC")
     stand_in(shared, "manifest", "study", "--people", 4, "--clips", 2, "--frames", 6)
@@ -60,3 +62,16 @@ def test_links_and_flags_exist(page):
             flag.startswith("--config.")
             for flag in cli.parser().parse_known_args(shlex.split(command, comments=True))[1]
         )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in jaxpain.__all__ if name not in ("InputError", "metrics")]
+    + [f"metrics.{name}" for name in jaxpain.metrics.__all__],
+)
+def test_public_names_have_arguments_and_a_true_example(name):
+    text = operator.attrgetter(name)(jaxpain).__doc__
+    assert "Args:" in text
+    example = doctest.DocTestParser().get_doctest(text, {}, name, None, None)
+    assert example.examples
+    assert not doctest.DocTestRunner().run(example).failed

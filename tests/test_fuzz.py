@@ -5,16 +5,14 @@ import os
 import tracemalloc
 import zipfile
 
-import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jaxpain import InputError
-from jaxpain.data import frame_files, unbc
-from jaxpain.data.layouts import read_source
-from jaxpain.data.source import Annotations
+from jaxpain.data.readers import frame_files, unbc
+from jaxpain.data.readers.layouts import read_source
 from jaxpain.data.synthetic import shape
 from jaxpain.face import decode
 from jaxpain.models.darknet import _read_floats
@@ -45,16 +43,12 @@ EDITS = st.lists(
 )
 
 
-def blank(count=3):
-    return Annotations.blank(range(count), np.arange(count) / 20)
-
-
 PARSERS = {
     "manifest.csv": lambda path: read_source(path, 20),
     "manifest.xlsx": lambda path: read_source(path, 20),
-    "labels.csv": lambda path: frame_files.add_labels(blank(), path),
-    "track.csv": lambda path: frame_files.add_landmarks(blank(), path),
-    "face.pts": lambda path: frame_files.add_landmarks(blank(1), path),
+    "labels.csv": lambda path: frame_files.read_labels(path, 3),
+    "track.csv": frame_files.read_landmarks,
+    "face.pts": frame_files.read_landmarks,
     "facs.txt": unbc._action_units,
     "net.weights": lambda path: _read_floats(path, 4, "DarkNet"),
     "net.pth": read_state_dict,

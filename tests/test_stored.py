@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import jaxpain
-from jaxpain import cli
+from jaxpain.commands import cli
 from jaxpain.data.dataset import Dataset
 from jaxpain.evaluation.runs import Run
 

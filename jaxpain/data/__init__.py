@@ -1,1 +1,1 @@
-"""Archive readers, TFDS records, Grain loaders and the feature cache."""
+"""Studies as they are read, built into records and loaded."""

@@ -1,29 +1,27 @@
 """A built data set: labels and landmarks in memory, faces read from the records on demand."""
 
 import functools
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
 
-import cv2
 import numpy as np
 import pandas as pd
-from array_record.python.array_record_module import ArrayRecordReader
 from etils import epath
 from jaxtyping import Int, UInt8
 
-from jaxpain import files
+from jaxpain.data import array_records, records
 from jaxpain.errors import InputError
 from jaxpain.face.crop import SIDE
+from jaxpain.face.preprocess import VIEWS, View
+from jaxpain.runtime import files
 from jaxpain.scales import Scale
 
-FORMAT = 1
-VERSION = "1.0.0"  # TFDS's name for the format
+FORMAT = 2
+TFDS_VERSION = "1.0.0"  # of the records that `tfds build` writes
 DESCRIPTION = "jaxpain.json"
 INDEX = "index.safetensors"
-RECORDS_AT_ONCE = 32
-View = Literal["registered", "crop"]
+REFERENCES = "references"
+CACHE = "face-cache"
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,7 @@ class Video:
     frames: int
     shard: str
     pixels: str  # a digest of its faces
+    reference: int | None = None  # its place in `Dataset.references`
 
 
 class Dataset:
@@ -41,7 +40,10 @@ class Dataset:
 
     def __init__(self, folder: files.PathLike) -> None:
         self.folder = epath.Path(folder)
-        self._fix = f"Delete {self.folder} and repeat the command to build it again."
+        self._fix = (
+            f"Delete {self.folder} and any {CACHE} folder beside it, and repeat the command to "
+            "build it again."
+        )
         description = files.read_json(self.folder / DESCRIPTION, self._fix)
         files.require_format(self.folder / DESCRIPTION, description, FORMAT)
         self.layout: str = description["layout"]
@@ -65,14 +67,22 @@ class Dataset:
             raise InputError(f"{self.folder / INDEX} is missing or damaged. {self._fix}")
         self.frame, self.time, self.landmarks = index["frame"], index["time"], index["landmarks"]
         self.pspi, self.action_units = index["pspi"], index["action_units"]
-        self.brightness = index["brightness"]
+        self._index = index
+
+    @functools.cached_property
+    def references(self) -> "Dataset | None":
+        """The recordings at rest that some videos name, as a data set without labels."""
+        is_named = any(video.reference is not None for video in self.videos)
+        return Dataset(self.folder / REFERENCES) if is_named else None
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """Names the content, wherever and whenever it was built."""
         videos = [(v.subject, v.name, v.scores, v.pixels) for v in self.videos]
         ranges = [str(scale) for scale in self.scales.values()]
-        return files.digest(videos, ranges, self.fps, self.pspi, self.action_units)
+        rests = self.references
+        named = [(rests.fingerprint, [v.reference for v in self.videos])] if rests else []
+        return files.digest(videos, ranges, self.fps, self.pspi, self.action_units, *named)
 
     def rows(self, video: int) -> Int[np.ndarray, " frames"]:
         return self.starts[video] + np.arange(self.lengths[video])
@@ -98,25 +108,19 @@ class Dataset:
         faces = np.empty((len(rows), SIDE, SIDE, 3), np.uint8)
         videos = self.video_of_row[rows]
         for video in np.unique(videos):
-            path, places = self.folder / self.videos[video].shard, np.flatnonzero(videos == video)
+            places = np.flatnonzero(videos == video)
             try:
-                stored = _read_faces(path, (rows[places] - self.starts[video]).tolist(), view)
-                for place, face in zip(places, stored, strict=True):
-                    faces[place] = face
-            except (RuntimeError, IndexError):
+                pictures = self.pictures(video, rows[places], view)
+                for place, png in zip(places, pictures, strict=True):
+                    faces[place] = records.decode(png)
+            except (FileNotFoundError, RuntimeError, IndexError, ValueError):
+                path = self.folder / self.videos[video].shard
                 raise InputError(f"{path} is missing or damaged. {self._fix}") from None
         return faces
 
-
-def _read_faces(shard: epath.Path, numbers: list[int], view: View) -> Iterator[Any]:
-    """Decodes one picture of each record, where TFDS's reader would decode both."""
-    from tensorflow_datasets.proto import tf_example_pb2
-
-    reader = ArrayRecordReader(os.fspath(shard), "readahead_buffer_size:0")
-    for first in range(0, len(numbers), RECORDS_AT_ONCE):
-        for record in reader.read(numbers[first : first + RECORDS_AT_ONCE]):
-            png = (
-                tf_example_pb2.Example.FromString(record).features.feature[view].bytes_list.value[0]
-            )
-            yield cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB)
-    reader.close()
+    def pictures(self, video: int, rows: np.ndarray, view: View) -> Iterator[bytes]:
+        """Some rows of one video, as PNG files."""
+        shard = self.folder / self.videos[video].shard
+        if shard.suffix == records.SUFFIX:
+            return records.read_faces(shard, self._index["spans"][rows, VIEWS.index(view)])
+        return array_records.read_faces(shard, (rows - self.starts[video]).tolist(), view)

@@ -1,16 +1,17 @@
-"""Batches of whole videos, read by Grain, padded to a few lengths and placed on the devices."""
+"""Batches of whole videos, padded to a few lengths and placed on the devices."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import grain
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jaxtyping import Array, Float, Int
 
-from jaxpain import devices
+from jaxpain.runtime import devices
+from jaxpain.runtime.threads import parallel_map
 
 SHORTEST = 48  # frames: below this, padding is cheaper than compiling
 
@@ -58,13 +59,9 @@ class Loader:
         self, groups: Sequence[np.ndarray] | np.ndarray, slots: int | None = None
     ) -> Iterator[Batch]:
         """A batch for each group of video numbers, prepared ahead on other threads."""
-        if len(groups):
-            loaded = grain.MapDataset.range(len(groups)).map(
-                lambda at: self._batch(groups[at], slots or self._slots)
-            )
-            threads = 1 if devices.on_cpu() else 4
-            options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads + 1)
-            yield from loaded.to_iter_dataset(options)
+        load = functools.partial(self._batch, slots=slots or self._slots)
+        threads = 1 if devices.on_cpu() else 4
+        return parallel_map(load, groups, threads, ahead=threads + 1)
 
     def gather(self, videos: np.ndarray, predict: Callable[[Batch], Array]) -> np.ndarray:
         """`predict` on all of `videos`, as [..., videos, scales]."""

@@ -1,77 +1,110 @@
-"""What every archive reader returns: clips that know how to read their own labels and pixels."""
+"""What every reader returns: a study's clips, which know how to read their pixels and labels."""
 
 import itertools
-import os
-import re
-from collections import UserDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxpain import files
 from jaxpain.errors import InputError
 from jaxpain.face import decode
-from jaxpain.face.decode import Frame
+from jaxpain.face.decode import Frame, Wanted
+from jaxpain.face.landmarks import Shapes, is_face
+from jaxpain.runtime import files
 from jaxpain.scales import ACTION_UNITS, Scale
 
-MAX_LABEL_BYTES = 1_000_000
+END_MISMATCH = 5  # frames by which a file of landmarks or labels may run past its video
+ROUNDING_SECONDS = 1.0  # by which a segment may
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A video, a photograph or a folder of frames, with any landmarks that came with it."""
+
+    path: Path
+    files: Sequence[files.PathLike]  # everything that the two functions read
+    frames: Callable[[Wanted], Iterator[Frame]]  # in the source's own numbering
+    landmarks: Callable[[], Mapping[int, Shapes]] | None = None  # if None, the tracker finds them
+
+    @classmethod
+    def of(cls, path: Path) -> "Recording":
+        return cls(path, [path], partial(decode.read_frames, path))
+
+    def require_inside(self, points: Shapes | None, frame: Frame) -> None:
+        if self.landmarks and points is not None and is_face(points):
+            centre = points.mean(axis=0)
+            if not ((centre >= 0) & (centre <= frame.pixels.shape[1::-1])).all():
+                raise InputError(
+                    f"The landmarks of {self.path}, frame {frame.index}, lie outside its picture. "
+                    "Give them in pixels of the upright video, at its own size."
+                )
+
+    def require_filmed(self, landmarks: Mapping[int, Shapes], last_frame: int) -> None:
+        if max(landmarks, default=0) > last_frame + END_MISMATCH:
+            raise InputError(
+                f"The landmarks in {self.files[-1]} run to frame {max(landmarks)}, but {self.path} "
+                f"ends at frame {last_frame}. Check that the two belong together."
+            )
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The part of a recording from `start` to `end` seconds."""
+
+    recording: Recording
+    start: float = 0.0
+    end: float = math.inf
+
+    def holds(self, time: float) -> bool:
+        return self.start <= time < self.end
+
+    def require_filmed(self, frames: int, seconds: float) -> None:
+        """`frames` is how many it turned out to hold, and `seconds` when the recording ended."""
+        if not frames or seconds + ROUNDING_SECONDS < self.end < math.inf:
+            raise InputError(
+                f"{self.recording.path} ends at {seconds:.1f} s, so it has no segment from "
+                f"{self.start:g} to {self.end:g} s. Correct start and end."
+            )
 
 
 @dataclass
-class Annotations:
-    """What is known about each frame of a clip. NaN marks what is not."""
+class FrameLabels:
+    """The labels of some frames. NaN marks what is not known."""
 
     frame: Int[np.ndarray, " n"]  # ascending, in the source's own numbering
-    time: Float[np.ndarray, " n"]
-    landmarks: Float[np.ndarray, "n 66 2"]
     pspi: Float[np.ndarray, " n"]
     action_units: Float[np.ndarray, "n 10"]
 
     @classmethod
-    def blank(cls, frame: Sequence[int] | np.ndarray, time: np.ndarray) -> "Annotations":
-        shapes = [(66, 2), (), (len(ACTION_UNITS),)]
-        unknown = [np.full((len(frame), *shape), np.nan, np.float32) for shape in shapes]
-        return cls(np.asarray(frame, np.int64), np.asarray(time, np.float64), *unknown)
+    def blank(cls, frames: Iterable[int]) -> "FrameLabels":
+        frame = np.fromiter(frames, np.int64)
+        shapes = [len(frame), (len(frame), len(ACTION_UNITS))]
+        return cls(frame, *(np.full(shape, np.nan, np.float32) for shape in shapes))
 
-    def take(self, rows: np.ndarray) -> "Annotations":
-        return Annotations(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-
-class Numbered(UserDict[int, Any]):
-    """Files by number. `data` holds them as text: an archive's `Path`s would take 150 MB."""
-
-    def __setitem__(self, number: int, path: Path) -> None:
-        self.data[number] = os.fspath(path)
-
-    def __getitem__(self, number: int) -> Path:
-        return Path(self.data[number])
+    def at(self, frames: np.ndarray) -> "FrameLabels":
+        found, known = FrameLabels.blank(frames), np.isin(frames, self.frame)
+        rows = np.searchsorted(self.frame, frames[known])
+        found.pspi[known], found.action_units[known] = self.pspi[rows], self.action_units[rows]
+        return found
 
 
 @dataclass
 class Clip:
+    """One row of a study."""
+
     subject: str
     name: str
     scores: dict[str, float]
-    files: Sequence[Path | str]  # everything that the two functions read, the video first
-    annotate: Callable[[], Annotations]
-    read: Callable[[Annotations], Iterator[Frame]]  # each listed frame once, in order
-    has_landmarks: bool  # if not, the tracker finds them
+    segment: Segment
+    labels: Callable[[int], FrameLabels] | None = None  # takes the recording's number of frames
+    label_files: Sequence[files.PathLike] = ()
+    reference: Segment | None = None  # the same person at rest
     # For a clip that is a file a frame: a clip for each, so that every bad file can be named.
     pieces: Callable[[], Iterator["Clip"]] | None = None
-
-    @property
-    def video(self) -> Path:
-        return Path(self.files[0])
-
-    def stamp(self) -> str:
-        """Changes when a file that the clip is read from does."""
-        found = [(os.path.basename(path), os.stat(path)) for path in self.files]
-        listing = "".join(f"{name} {stat.st_size} {stat.st_mtime_ns}\n" for name, stat in found)
-        return files.digest(self.subject, self.name, listing)
 
 
 @dataclass
@@ -85,73 +118,15 @@ class Source:
     ignored_columns: list[str] = field(default_factory=list)
     synthetic: bool = False
     partial_pspi: bool = False
+    has_own_mean_shape: bool = False  # the mean of its landmarks, in place of the fixed one
 
-
-def children(folder: Path | None) -> list[Path]:
-    """The entries of a folder without hidden files such as .DS_Store. A missing one is empty."""
-    if folder is None or not folder.is_dir():
-        return []
-    return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
-
-
-def child(folder: Path | None, name: str) -> Path | None:
-    """The entry `name` in any letter case, looking through a doubled folder (Images/Images)."""
-    for entry in children(folder):
-        if entry.name.lower() == name.lower():
-            return child(entry, name) or entry
-    return None
-
-
-def numbered(paths: Iterable[Path], pattern: str) -> Numbered:
-    """Those whose name fits `pattern`, in any letter case. Its first group is the number."""
-    matches = ((re.fullmatch(pattern, path.name, re.IGNORECASE), path) for path in paths)
-    return Numbered({int(match[1]): path for match, path in matches if match})
-
-
-def read_text(path: Path, limit: int) -> str:
-    if not path.is_file():
-        raise InputError(f"{path} is missing. Restore it, or correct the path that names it.")
-    if path.stat().st_size > limit:
-        raise InputError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
-        ) from None
-
-
-def read_numbers(path: Path, columns: int, rows: int | None = None) -> np.ndarray:
-    """An archive's file of numbers, split on white space or commas, as [rows, columns]."""
-    words = read_text(path, MAX_LABEL_BYTES).replace(",", " ").split()
-    try:
-        return np.array(words, float).reshape(
-            len(words) // columns if rows is None else rows, columns
-        )
-    except ValueError:
-        raise InputError(
-            f"{path} is damaged: it should hold {rows or 'only'} line(s) of {columns} number(s). "
-            "Restore it from the archive."
-        ) from None
-
-
-def require_range(path: Path, what: str, values: np.ndarray, top: float) -> None:
-    wrong = values[~((values >= 0) & (values <= top))]
-    if wrong.size:
-        raise InputError(f"{path} gives {what} as {wrong[0]:g}, outside 0-{top:g}. Correct it.")
-
-
-def read_video(path: Path, wanted: Annotations, first_number: int = 0) -> Iterator[Frame]:
-    numbers = set(wanted.frame.tolist())
-    count = max(numbers, default=-1) + 1 - first_number
-    for frame in itertools.islice(decode.read_frames(path), max(count, 0)):
-        if frame.index + first_number in numbers:
-            yield Frame(frame.index + first_number, frame.time, frame.pixels)
-
-
-def annotate_video(path: Path) -> Annotations:
-    times = decode.frame_times(path)
-    return Annotations.blank(np.arange(len(times)), times)
+    def segments(self) -> dict[Recording, list[Segment]]:
+        """What is to be read of each recording, so that none is decoded twice."""
+        wanted: dict[Recording, list[Segment]] = {}
+        listed = (segment for clip in self.clips for segment in (clip.segment, clip.reference))
+        for segment in dict.fromkeys(filter(None, listed)):
+            wanted.setdefault(segment.recording, []).append(segment)
+        return wanted
 
 
 def usual_frame_rate(videos: Iterable[Path]) -> float:

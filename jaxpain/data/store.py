@@ -1,22 +1,17 @@
 """Finds the built data set for a config, building it on first use or when its source changed."""
 
-import contextlib
-import importlib
-import io
-import logging
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 from etils import epath
 
-from jaxpain import files, locks
 from jaxpain.config import Data
-from jaxpain.data import dataset, synthetic
+from jaxpain.data import build, dataset, synthetic
 from jaxpain.data.dataset import Dataset
-from jaxpain.data.layouts import LAYOUTS, read_source
+from jaxpain.data.readers.layouts import LAYOUTS, read_source
 from jaxpain.data.source import Source
 from jaxpain.errors import InputError, raise_faults, require_choice
-from jaxpain.progress import log
+from jaxpain.runtime import files, locks
+from jaxpain.runtime.progress import log
 
 
 def require_source(config: Data) -> epath.Path:
@@ -26,7 +21,7 @@ def require_source(config: Data) -> epath.Path:
     if config.source == synthetic.NAME:
         return epath.Path(synthetic.archive())
     if not config.source:
-        built = config.folder() / config.layout / dataset.VERSION
+        built = config.folder() / config.layout / dataset.TFDS_VERSION
         if not built.exists():
             raise InputError(f"No data was given. {how_to_get} Then add --config.data.source=PATH.")
         return built
@@ -51,42 +46,19 @@ def open_dataset(config: Data) -> Dataset:
 
 
 def _build(source: Source, root: epath.Path, beam: tuple[str, ...]) -> Dataset:
-    import tensorflow_datasets as tfds
-
-    from jaxpain.data.builder import source_stamp
-
-    stamp, family = source_stamp(source), root / source.layout
-    for folder in (family / stamp / dataset.VERSION, family / dataset.VERSION):
-        if (folder / dataset.DESCRIPTION).exists() and (data := Dataset(folder)).stamp == stamp:
+    plan, family = build.Build(source), root / source.layout
+    folder = family / plan.stamp
+    for built in (folder, family / dataset.TFDS_VERSION):
+        if (built / dataset.DESCRIPTION).exists() and (data := Dataset(built)).stamp == plan.stamp:
             return data
+    run: build.Runner = build.on_threads
+    if beam:
+        from apache_beam.options.pipeline_options import PipelineOptions
+
+        run = partial(build.on_beam, None, PipelineOptions([f"--{option}" for option in beam]))
     with locks.exclusive(family, wait=True):
-        log.info(f"Building {len(source.clips)} videos into {family / stamp}")
-        if (family / stamp).exists():
-            for abandoned in (family / stamp).glob("incomplete*"):
-                abandoned.rmtree()
-        logging.getLogger("absl").addFilter(_is_news)
-        builder = builder_class(source.layout)(
-            source=source, data_dir=root, config=tfds.core.BuilderConfig(name=stamp)
-        )
-        download = tfds.download.DownloadConfig(try_download_gcs=False)
-        if beam:
-            from apache_beam.options.pipeline_options import PipelineOptions
-
-            download.beam_options = PipelineOptions([f"--{option}" for option in beam])
-        with contextlib.redirect_stdout(io.StringIO()):  # TFDS prints what was just logged
-            builder.download_and_prepare(download_config=download)
-    return Dataset(builder.data_path)
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """TFDS warns of every config that its builder does not list, and ours are named by stamp."""
-    return not str(record.msg).startswith("Using custom data configuration")
-
-
-def builder_class(layout: str) -> Any:
-    """The class that `tfds build` would load. TFDS imports its package, so that must be real."""
-    folder = files.shipped("tfds_builders")
-    package = (
-        "jaxpain.tfds_builders" if folder.parent == Path(files.__file__).parent else folder.name
-    )
-    return importlib.import_module(f"{package}.{layout}.{layout}_dataset_builder").Builder
+        if not (folder / dataset.DESCRIPTION).exists():  # another process may just have built it
+            log.info(f"Building {len(source.clips)} videos into {folder}")
+            files.remove_partial(family)
+            plan.write(folder, family / dataset.CACHE, run)
+    return Dataset(folder)

@@ -7,9 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from jaxpain import files, locks, progress, scales
-from jaxpain.data.unbc import SCALE_FOLDERS, SYNTHETIC_MARKER
+from jaxpain import scales
+from jaxpain.data.readers.unbc import SCALE_FOLDERS, SYNTHETIC_MARKER
 from jaxpain.face.landmarks import Shapes, to_complex, to_points
+from jaxpain.runtime import files, locks, progress
 
 NAME = "synthetic"  # as `data.source`
 SIZE = (200, 160)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 from etils import epath
 
-from jaxpain import files, hosts, progress
 from jaxpain.errors import InputError
 from jaxpain.evaluation import folds as folding
-from jaxpain.files import Arrays
-from jaxpain.methods.base import DIVERGED, Job, Method, Model, Settings
+from jaxpain.evaluation import runs
+from jaxpain.methods.base import DIVERGED, Job, Method, Model
+from jaxpain.runtime import files, hosts, progress
+from jaxpain.runtime.files import Arrays, Settings
 
 Result = TypeVar("Result")
 
@@ -36,7 +37,7 @@ class Fold:
     test: np.ndarray
     settings: Settings
     search: Search | None
-    outputs: Arrays  # those of `Method.fit` and `Method.predict`
+    outputs: Arrays  # those of `Method.predict`, and under "fact" those of `Method.fit`
 
 
 class CrossValidation:
@@ -146,7 +147,7 @@ class CrossValidation:
 
         def compute(job: Job) -> Arrays:
             model, facts = self.method.fit(train, settings, job)
-            return facts | self.method.predict(model, test)
+            return files.prefixed("fact", facts) | self.method.predict(model, test)
 
         return Fold(test, settings, search, self._remembered(f"outer-{fold}", 1, compute))
 
@@ -157,11 +158,11 @@ class CrossValidation:
         return self._as_job("final", 1, lambda job: self.method.fit(everyone, settings, job)[0])
 
     def _remembered(self, name: str, fits: int, compute: Callable[[Job], Arrays]) -> Arrays:
-        path = self._folder / "fits" / f"{name}.safetensors"
+        path = self._folder / runs.FITS / f"{name}.safetensors"
         return self._as_job(name, fits, lambda job: hosts.remembered(path, lambda: compute(job)))
 
     def _as_job(self, name: str, fits: int, work: Callable[[Job], Result]) -> Result:
-        done, checkpoints = self._bar.n + fits, self._folder / "checkpoints" / name
+        done, checkpoints = self._bar.n + fits, self._folder / runs.CHECKPOINTS / name
 
         def advance(share: float) -> None:
             self._bar.update(min(fits * share, done - self._bar.n))

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from jaxpain.evaluation.crossval import Fold
-from jaxpain.evaluation.peaks import peaks
-from jaxpain.methods.base import Method, under
+from jaxpain.inference.peaks import peaks
+from jaxpain.methods.base import Method
+from jaxpain.runtime.files import under
 
 TIMELINES = 4
 PEAKS = 3
-FACTS = ("losses", "inca_k", "inca_losses", "strips", "sample_groups", "samples")
 
 
 def run_details(method: Method, folds: list[Fold]) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def run_details(method: Method, folds: list[Fold]) -> dict[str, Any]:
 
 
 def _fold(fold: Fold) -> dict[str, Any]:
-    facts: dict[str, Any] = {name: fold.outputs[name] for name in FACTS if name in fold.outputs}
+    facts: dict[str, Any] = under("fact", fold.outputs)
     if fold.search:
         chosen = fold.search.best()[0]
         facts |= {

@@ -19,6 +19,17 @@ def _ratio(above: Any, below: Any, otherwise: float) -> Any:
 
 
 def mae(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean absolute error.
+
+    Args:
+      truth: the true scores.
+      predicted: a prediction for each.
+
+    Example:
+      >>> import jaxpain
+      >>> jaxpain.metrics.mae([0, 4], [1, 2])
+      1.5
+    """
     return float(np.abs(np.subtract(*_paired(truth, predicted), dtype=float)).mean())
 
 
@@ -28,12 +39,33 @@ def _covariance(truth: ArrayLike, predicted: ArrayLike) -> Float[np.ndarray, "2 
 
 
 def icc(truth: ArrayLike, predicted: ArrayLike) -> float:
-    """ICC(3,1), which for two raters is 2 cov / (var + var). It ignores a constant offset."""
+    """The intraclass correlation ICC(3,1), 2 cov / (var + var). It ignores a constant offset.
+
+    Args:
+      truth: the true scores.
+      predicted: a prediction for each.
+
+    Example:
+      >>> import jaxpain
+      >>> jaxpain.metrics.icc([0, 2, 4], [1, 3, 5])
+      1.0
+    """
     covariance = _covariance(truth, predicted)
     return float(_ratio(2 * covariance[0, 1], covariance.trace(), np.nan))
 
 
 def pearson(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """Pearson's correlation, or NaN if either side is constant.
+
+    Args:
+      truth: the true scores.
+      predicted: a prediction for each.
+
+    Example:
+      >>> import jaxpain
+      >>> round(jaxpain.metrics.pearson([0, 1, 2], [0, 2, 1]), 2)
+      0.5
+    """
     covariance = _covariance(truth, predicted)
     return float(_ratio(covariance[0, 1], np.sqrt(covariance.diagonal().prod()), np.nan))
 
@@ -59,6 +91,15 @@ def classification(truth: ArrayLike, predicted: ArrayLike) -> dict[str, Any]:
 
     Averages are over the classes in `truth`. `mcc` is the mean of the one-against-rest values, as
     in the paper, and not scikit-learn's multiclass form. `gm` is the geometric mean of the recalls.
+
+    Args:
+      truth: the true classes.
+      predicted: a prediction for each.
+
+    Example:
+      >>> import jaxpain
+      >>> jaxpain.metrics.classification([0, 0, 1], [0, 1, 1])["uar"]
+      0.75
     """
     classes = np.union1d(*_paired(truth, predicted))
     confusion = confusion_matrix(truth, predicted, classes)

@@ -9,15 +9,21 @@ from typing import Any
 import pandas as pd
 from etils import epath
 
-from jaxpain import files, scales, spreadsheets
-from jaxpain.config import NOT_IN_RESULTS, Config, flatten
+from jaxpain import scales
+from jaxpain.config import NOT_IN_RESULTS, flatten
 from jaxpain.errors import InputError
 from jaxpain.evaluation.summary import summarise
+from jaxpain.methods.base import Method
+from jaxpain.runtime import devices, files, hosts, spreadsheets
+from jaxpain.runtime.files import Settings
+from jaxpain.runtime.progress import log
+from jaxpain.runtime.versions import code_version
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, PREDICTIONS, METRICS = "config.json", "predictions.csv", "metrics.json"
 DETAILS, REPORT, MODEL = "details.json", "report.html", "model"
-RESULTS = (PREDICTIONS, METRICS, DETAILS, REPORT, MODEL, "fits", "checkpoints")
+FITS, CHECKPOINTS = "fits", "checkpoints"
+RESULTS = (PREDICTIONS, METRICS, DETAILS, REPORT, MODEL, FITS, CHECKPOINTS)
 PACKAGES = ("jaxpain", "jax", "flax", "optax", "numpy", "scipy", "scikit-learn")
 SPLIT_NOTES = {
     "random_frames": "Frames were split at random, so near copies of each test frame were trained "
@@ -38,35 +44,61 @@ def earlier_record(folder: epath.Path) -> dict[str, Any] | None:
     return record
 
 
-def new_record(
-    config: Config, data: dict[str, Any], weights: str, devices: list[str]
-) -> dict[str, Any]:
+def new_record(method: Method, defaults: Settings) -> dict[str, Any]:
+    config, data = method.config, method.data
     versions = {name: importlib.metadata.version(name) for name in PACKAGES}
-    notes = [*data.pop("notes"), *filter(None, [SPLIT_NOTES.get(config.eval.protocol)])]
-    if config.blinds.shuffle_labels:
-        notes.append("Labels were shuffled between videos, so there was nothing true to learn.")
-    return files.plain(
-        {
-            "format": FORMAT,
-            "config": dataclasses.asdict(config),
-            "data": data,
-            "weights": weights,
-            "notes": notes,
-            "versions": {"python": platform.python_version(), **versions},
-            "devices": devices,
-        }
-    )
+    split = filter(None, [SPLIT_NOTES.get(config.eval.protocol)])
+    record = {
+        "format": FORMAT,
+        "code": code_version(),
+        "config": dataclasses.asdict(config),
+        "defaults": defaults,
+        "data": {
+            "layout": data.layout,
+            "folder": str(data.folder),
+            "fingerprint": data.fingerprint,
+            "subjects": len(set(data.subjects)),
+            "videos": len(data.videos),
+            "frames": len(data.frame),
+            "fps": data.fps,
+            "scales": [dataclasses.asdict(scale) for scale in data.scales.values()],
+            "synthetic": data.synthetic,
+            "partial_pspi": data.partial_pspi,
+        },
+        "weights": method.encoder.key if method.encoder else "",
+        "notes": [*data.notes, *split, *method.notes(config)],
+        "versions": {"python": platform.python_version(), **versions},
+        "devices": devices.described(),
+    }
+    return files.plain(record)
+
+
+def is_current(record: dict[str, Any]) -> bool:
+    return record.get("code") == code_version()
+
+
+def clear_outdated(folder: epath.Path) -> None:
+    """Drops what another version of the code left of an unfinished run. A finished one stays."""
+    if (folder / DETAILS).exists():
+        raise InputError(
+            f"{folder} was finished by another version of jaxpain, whose numbers may differ. "
+            "`jaxpain report` and `jaxpain predict` still open it. To train with this version, "
+            "give a new --workdir."
+        )
+    log.info(f"{folder} was begun by another version of jaxpain, so its fits are made again.")
+    for name in (FITS, CHECKPOINTS):
+        if hosts.is_first() and (folder / name).exists():
+            (folder / name).rmtree()
 
 
 def require_same_run(
     folder: files.PathLike, earlier: dict[str, Any], record: dict[str, Any]
 ) -> None:
-    # A field that the earlier release lacked had its default.
-    was = files.plain(flatten(Config())) | flatten(earlier["config"])
+    was = flatten(earlier["config"])
     changes = [
-        f"{name} was {was[name]} and is now {value}"
+        f"{name} was {was.get(name)} and is now {value}"
         for name, value in flatten(record["config"]).items()
-        if value != was[name] and not name.startswith(NOT_IN_RESULTS)
+        if value != was.get(name) and not name.startswith(NOT_IN_RESULTS)
     ]
     if earlier["data"]["fingerprint"] != record["data"]["fingerprint"]:
         changes.append("the data has changed")
@@ -80,7 +112,13 @@ def require_same_run(
 
 
 class Run:
-    """A finished run."""
+    """A finished run, as `jaxpain.train` returns it.
+
+    Attributes:
+      metrics: the figures of metrics.json, by scale.
+      predictions: the held-out rows of predictions.csv.
+      folder: where the run is.
+    """
 
     def __init__(self, folder: files.PathLike) -> None:
         self.folder = files.absolute(folder)

@@ -1,1 +1,1 @@
-"""Pixels to faces: decode, track, register, crop."""
+"""Pixels to faces: decode, track, judge, register, crop."""

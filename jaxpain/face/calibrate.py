@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from jaxpain.face.crop import Image
 from jaxpain.face.landmarks import POINTS, Shapes, align, eye_line, to_complex, to_points
-from jaxpain.face.networks import MESH_TO_66, Mesh, MeshFinder, Region
+from jaxpain.face.networks import MESH_TO_66, Mesh, Region, find_mesh
 
 PENALTY = 1e-3  # per frame, on coordinates in eye distances
 
@@ -33,7 +33,7 @@ NO_CORRECTION = LandmarkMap(np.zeros((2 * POINTS, 2 * POINTS)), np.zeros(2 * POI
 
 def fit_landmark_map(examples: Iterable[tuple[Image, Shapes]]) -> LandmarkMap | None:
     """Ridge regression on the pictures in which the mesh finds a face. None if there are none."""
-    find_mesh, found, wanted = MeshFinder(), [], []
+    found, wanted = [], []
     for image, points in examples:
         region = Region.around(points.min(axis=0), points.max(axis=0), points[45] - points[36])
         mesh = find_mesh(image, region)

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,8 @@ ANY_METADATA: dict[str, Any] = (
 )
 QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 UNSTATED_RATE = 25.0
+NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
+Wanted = Callable[[float], bool]  # from a frame's time to whether its pixels are needed
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
+def read_frames(path: Path, is_wanted: Wanted = lambda time: True) -> Iterator[Frame]:
+    """Every frame. Those that are not wanted may come without pixels, which is faster."""
     if is_image(path):
         yield Frame(0, 0.0, read_image(path))
         return
@@ -57,6 +60,9 @@ def read_frames(path: Path) -> Iterator[Frame]:
         stretch = float(stream.sample_aspect_ratio or 1)
         converter = VideoReformatter()  # one for the whole video: setting it up is slow
         for index, (time, frame) in enumerate(_timed_frames(path, stream)):
+            if not is_wanted(time):
+                yield Frame(index, time, NO_PIXELS)
+                continue
             width = round(frame.width * stretch)
             pixels: Image = converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
             if turns := round(frame.rotation / 90) % 4:

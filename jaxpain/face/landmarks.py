@@ -1,8 +1,12 @@
 """The 66-point scheme of UNBC-McMaster, and alignment by the eyes."""
 
+import functools
+from pathlib import Path
+
 import numpy as np
 from jaxtyping import Bool, Float
 
+CONSTANTS = Path(__file__).parent / "constants"
 POINTS = 66
 LEFT_EYE, RIGHT_EYE = slice(36, 42), slice(42, 48)  # as seen in the image
 NOSE_TIP = 30
@@ -51,3 +55,9 @@ def align(shapes: Shapes) -> Shapes:
 def is_face(shapes: Shapes) -> Bool[np.ndarray, "*faces"]:
     """False for the zeros and NaNs that trackers write where they saw no face."""
     return np.isfinite(shapes).all(axis=(-2, -1)) & (eye_distance(shapes) > 1)
+
+
+@functools.cache
+def fixed_mean_shape() -> Shapes:
+    """An average face, aligned by the eyes, as the tracker places its points."""
+    return np.loadtxt(CONSTANTS / "mean_shape.csv", delimiter=",")

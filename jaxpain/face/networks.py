@@ -1,14 +1,17 @@
 """MediaPipe's face detectors and face mesh, run with LiteRT."""
 
 import cmath
+import functools
+import threading
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from jaxtyping import Float
 
-from jaxpain import downloads
+from jaxpain.face import litert
 from jaxpain.face.crop import Image
+from jaxpain.runtime import downloads
 
 MESH_SIDE = 192
 MESH_EYE_CORNERS = (33, 263)
@@ -53,13 +56,11 @@ class Region:
         return self.distance(other) < SAME_FACE_OVERLAP
 
 
-class _Network:
-    def __init__(self, file: str) -> None:
-        path = downloads.fetch("face") / file
-        from ai_edge_litert.interpreter import Interpreter  # only tracking pays for this import
+class _Network(threading.local):
+    """An interpreter is for one thread only, so each thread that calls this gets its own."""
 
-        self._interpreter = Interpreter(str(path), num_threads=1)
-        self._interpreter.allocate_tensors()
+    def __init__(self, file: str) -> None:
+        self._interpreter = litert.interpreter(downloads.fetch("face") / file)
         (entry,) = self._interpreter.get_input_details()
         self.side = int(entry["shape"][1])
         self._input = self._interpreter.tensor(entry["index"])
@@ -72,12 +73,17 @@ class _Network:
         return [self._interpreter.get_tensor(index) for index in self._outputs]
 
 
+@functools.cache
+def _network(file: str) -> _Network:
+    return _Network(file)
+
+
 class Detector:
     """BlazeFace: one box and six key points for each anchor."""
 
     def __init__(self, file: str, grids: list[tuple[int, int]], threshold: float) -> None:
         """`grids` has the cells along a side and the anchors in a cell, for each output layer."""
-        self._network = _Network(file)
+        self._file = file
         self._least_logit = np.log(threshold / (1 - threshold))
         self._anchors = np.concatenate(
             [
@@ -88,12 +94,13 @@ class Detector:
 
     def __call__(self, image: Image) -> list[Region]:
         """The faces in `image`, surest first."""
-        side, longest = self._network.side, max(image.shape[:2])
+        network = _network(self._file)
+        side, longest = network.side, max(image.shape[:2])
         corner = (np.array(image.shape[1::-1]) - longest) / 2
         # Sampling at twice the size and averaging keeps small faces legible at a fixed cost.
         to_image = np.column_stack([np.eye(2) * longest / (2 * side), corner])
         doubled = _sample(image, to_image, 2 * side, cv2.BORDER_CONSTANT)
-        offsets, logits = self._network(
+        offsets, logits = network(
             cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA), low=-1
         )
         logits = logits.ravel()
@@ -108,30 +115,20 @@ class Detector:
         return faces
 
 
-def near_detector() -> Detector:
-    return Detector("face_detection_short_range.tflite", [(16, 2), (8, 6)], threshold=0.5)
+NEAR = Detector("face_detection_short_range.tflite", [(16, 2), (8, 6)], threshold=0.5)
+FAR = Detector("face_detection_full_range_sparse.tflite", [(48, 1)], threshold=0.6)
 
 
-def far_detector() -> Detector:
-    return Detector("face_detection_full_range_sparse.tflite", [(48, 1)], threshold=0.6)
-
-
-class MeshFinder:
-    def __init__(self) -> None:
-        self._network = _Network("face_landmark.tflite")
-
-    def __call__(self, image: Image, region: Region) -> Mesh | None:
-        """The mesh of the face in `region`, in pixels of `image`, or None if it holds no face."""
-        step = cmath.rect(region.side / MESH_SIDE, region.angle)
-        corner = region.centre - step * (1 + 1j) * MESH_SIDE / 2
-        to_image = np.array(
-            [[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]]
-        )
-        patch = _sample(image, to_image, MESH_SIDE, cv2.BORDER_REPLICATE)
-        vertices, face_logit = self._network(patch, low=0)
-        if face_logit.item() < 0:
-            return None
-        return vertices.reshape(-1, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2]
+def find_mesh(image: Image, region: Region) -> Mesh | None:
+    """The mesh of the face in `region`, in pixels of `image`, or None if it holds no face."""
+    step = cmath.rect(region.side / MESH_SIDE, region.angle)
+    corner = region.centre - step * (1 + 1j) * MESH_SIDE / 2
+    to_image = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    patch = _sample(image, to_image, MESH_SIDE, cv2.BORDER_REPLICATE)
+    vertices, face_logit = _network("face_landmark.tflite")(patch, low=0)
+    if face_logit.item() < 0:
+        return None
+    return vertices.reshape(-1, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2]
 
 
 def _sample(image: Image, to_image: np.ndarray, side: int, border: int) -> Image:

@@ -1,14 +1,13 @@
 """Follows one person's face through a video."""
 
-import functools
 import math
 from collections.abc import Iterable, Iterator
 
 from jaxpain.face import networks
 from jaxpain.face.crop import Image
 from jaxpain.face.decode import Frame
-from jaxpain.face.networks import Mesh, Region
-from jaxpain.threads import prefetch
+from jaxpain.face.networks import Mesh, Region, find_mesh
+from jaxpain.runtime.threads import prefetch
 
 LOOK_AROUND_SECONDS = 0.5
 FORGET_SECONDS = 1.5
@@ -24,16 +23,10 @@ class Tracker:
 
     def __init__(self) -> None:
         self.saw_others = False
-        self._find_mesh = networks.MeshFinder()
-        self._lookout = networks.far_detector()  # its own, since it may run on another thread
         self._region: Region | None = None  # where the person was last seen
         self._following = False
-        self._others: list[tuple[Region, float]] = []  # with the time of the last sighting
+        self._others: list[tuple[Region, float]] = []  # and when each was last seen
         self._looked_at = -math.inf
-
-    @functools.cached_property
-    def _detectors(self) -> list[networks.Detector]:
-        return [networks.near_detector(), networks.far_detector()]
 
     def __call__(self, image: Image, time: float) -> Mesh | None:
         return self._step(image, time, self._look_around(image, time))
@@ -48,10 +41,10 @@ class Tracker:
         if time - self._looked_at < LOOK_AROUND_SECONDS:
             return None
         self._looked_at = time
-        return self._lookout(image)
+        return networks.FAR(image)
 
     def _step(self, image: Image, time: float, in_view: list[Region] | None) -> Mesh | None:
-        mesh = self._find_mesh(image, self._region) if self._region and self._following else None
+        mesh = find_mesh(image, self._region) if self._region and self._following else None
         if mesh is None:
             mesh = self._search(image, time)
         else:
@@ -63,7 +56,7 @@ class Tracker:
 
     def _search(self, image: Image, time: float) -> Mesh | None:
         faces: list[Region] = []
-        for detect in self._detectors:
+        for detect in (networks.NEAR, networks.FAR):
             faces += [face for face in detect(image) if not any(map(face.same_face, faces))]
         self._forget(time)
         strangers = [face for face in faces if self._is_other(face)]
@@ -74,9 +67,9 @@ class Tracker:
             key=lambda face: face.distance(last) if last else -face.side,
         )
         for candidate in candidates:
-            rough = self._find_mesh(image, candidate)
+            rough = find_mesh(image, candidate)
             # A detector's box is coarser than a mesh's, so look again as on any later frame.
-            mesh = None if rough is None else self._find_mesh(image, Region.of_mesh(rough))
+            mesh = None if rough is None else find_mesh(image, Region.of_mesh(rough))
             if mesh is not None:
                 self._region = Region.of_mesh(mesh)
                 self._note_others(image, faces, time)
@@ -93,7 +86,7 @@ class Tracker:
         others = [
             face
             for face in faces
-            if ours and not face.same_face(ours) and self._find_mesh(image, face) is not None
+            if ours and not face.same_face(ours) and find_mesh(image, face) is not None
         ]
         self.saw_others |= bool(others)
         self._forget(time)

@@ -8,18 +8,31 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from etils import epath
 
+from jaxpain import config as configs
 from jaxpain.config import Config
-from jaxpain.data.dataset import Dataset, View
+from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError
-from jaxpain.files import Arrays
+from jaxpain.face.preprocess import View
+from jaxpain.features.encoder import Encoder
+from jaxpain.methods.figures import Details, Figure, Photos, by_epoch
+from jaxpain.models.backbones import require_weights
+from jaxpain.runtime.files import Arrays, Settings
 from jaxpain.scales import Scale
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jaxpain.methods.encoder import Encoder
-
-Settings = dict[str, Any]
+SHARED_FIELDS = (
+    "method",
+    "seed",
+    "data",
+    "hosts",
+    "report",
+    "eval.protocol",
+    "eval.folds",
+    "eval.refit",
+)
+BACKBONE_FIELDS = ("precision", "model.backbone", "model.weights", "model.width")
 DIVERGED = (
     "Training diverged: the loss is no longer a number. Lower train.lr (or eval.grid.lr), "
     "and give a new --workdir."
@@ -43,14 +56,20 @@ class Job:
 class Model(abc.ABC):
     """A fitted model. Held-out videos and new recordings go through the same two functions."""
 
-    view: ClassVar[View | None] = "registered"
     scores_one_frame: ClassVar[bool] = False
     takes_reference: ClassVar[bool] = False
     scales: list[Scale]
+    encoder: Encoder | None = None
 
-    @abc.abstractmethod
+    @property
+    def view(self) -> View | None:
+        """The picture of each face that `features` takes, if it takes one."""
+        return self.encoder.view if self.encoder else None
+
     def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """A row for each frame, whatever its neighbours are."""
+        assert self.encoder
+        return self.encoder(faces, landmarks)
 
     @abc.abstractmethod
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
@@ -76,8 +95,7 @@ class Method(abc.ABC):
     """Fits models on one data set. Its units are videos, unless a subclass makes them frames."""
 
     frame_level: ClassVar[bool] = False
-    uses_backbone: ClassVar[bool] = True
-    encoder: "Encoder | None" = None
+    encoder: Encoder | None = None
     scales: list[Scale]
     units: "pd.DataFrame"  # subject, video, frame and a column for each scale; indexed by number
 
@@ -85,6 +103,49 @@ class Method(abc.ABC):
         self.config, self.data = config, data
         self.scales, self.units = self.choose_units()
         self.truth = self.units[[scale.name for scale in self.scales]].to_numpy(float)
+
+    @classmethod
+    def fields(cls, config: Config) -> list[str]:
+        """The fields of `config` that take effect. A group's name stands for all of its own."""
+        return [*SHARED_FIELDS, *["eval.search"] * (not config.eval.search)]
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        """Refuses settings that are out of range or do not go together."""
+        configs.validate(config)
+
+    @classmethod
+    def require_weights(cls, config: Config) -> None:
+        if "model.weights" in cls.fields(config):
+            require_weights(config.model.backbone, config.model.weights)
+
+    @classmethod
+    def defaults(cls) -> Settings:
+        """For fields left as None, the values that suit these devices. A run keeps its first."""
+        return {}
+
+    @classmethod
+    def notes(cls, config: Config) -> list[str]:
+        """What a reader of the results must know."""
+        return []
+
+    @classmethod
+    def audited(cls, config: Config, shuffled: bool) -> Config:
+        """A copy of `config` for the audit, with each video's labels from another or its own."""
+        raise InputError(
+            f"The audit splits frames, but {config.method} scores whole videos. "
+            "Give a frame-level config, such as --config=blinds_unbc."
+        )
+
+    @classmethod
+    def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
+        """What the method sees of a face."""
+        return []
+
+    @classmethod
+    def fit_figures(cls, details: Details, label: str) -> list[Figure]:
+        """What each fold's fit found. `label` names the leading scale."""
+        return by_epoch(details)
 
     def choose_units(self) -> tuple[list[Scale], "pd.DataFrame"]:
         if self.config.eval.protocol == "random_frames":
@@ -139,6 +200,10 @@ class Method(abc.ABC):
         }
 
 
+def frozen_backbone_fields(config: Config) -> list[str]:
+    return [*BACKBONE_FIELDS, *["model.train_backbone"] * (not config.model.train_backbone)]
+
+
 def chosen_scales(config: Config, data: Dataset) -> list[Scale]:
     rated = [name for name in data.scales if any(name in video.scores for video in data.videos)]
     asked = [name.strip().upper() for item in config.scales for name in str(item).split(",")]
@@ -155,13 +220,3 @@ def chosen_scales(config: Config, data: Dataset) -> list[Scale]:
             f"{', '.join(rated)}. Add --config.scales={','.join(usable)} to train on those."
         )
     return [data.scales[name] for name in asked]
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """Undoes `prefixed`."""
-    start = f"{prefix}."
-    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

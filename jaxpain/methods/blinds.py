@@ -1,5 +1,6 @@
 """Barua et al. 2022: shutter blinds, min-max scaling, INCA and kNN, on the four PSPI groups."""
 
+import copy
 import functools
 import warnings
 from typing import Any, Self
@@ -9,14 +10,17 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
 
-from jaxpain import files, hosts
-from jaxpain.config import Config
+from jaxpain.config import Config, Rules, require_numbers
 from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError, require_choice
-from jaxpain.files import Arrays
-from jaxpain.methods.base import Job, Method, Model, Scores, Settings
-from jaxpain.methods.encoder import Encoder
-from jaxpain.scales import PSPI_GROUP, Scale, peak_group, pspi_group
+from jaxpain.features.encoder import Encoder
+from jaxpain.methods import blinds_figures
+from jaxpain.methods.base import Job, Method, Model, Scores, frozen_backbone_fields
+from jaxpain.methods.figures import Details, Figure, Photos
+from jaxpain.runtime import files, hosts
+from jaxpain.runtime.files import Arrays, Settings
+from jaxpain.runtime.versions import code_version
+from jaxpain.scales import GROUP_NAMES, PSPI_GROUP, Scale, peak_group, pspi_group
 from jaxpain.shallow.classifiers import CLASSIFIERS
 from jaxpain.shallow.inca import INCA
 from jaxpain.shallow.scaling import MinMax
@@ -43,7 +47,7 @@ def undersample(groups: np.ndarray, shares: tuple[float, ...], seed: int) -> np.
 class BlindsModel(Model):
     """Keeps the selected training features, and fits the classifier on them when first used."""
 
-    view = "crop"
+    encoder: Encoder
     scores_one_frame = True
 
     def __init__(self, encoder: Encoder, settings: Settings, arrays: Arrays) -> None:
@@ -64,7 +68,7 @@ class BlindsModel(Model):
         return scaling.apply(blinds[:, self._arrays["columns"]])
 
     def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-        return self.select(self.encoder(faces))
+        return self.select(self.encoder(faces, landmarks))
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
         groups = self._classifier.predict(features).astype(float)
@@ -89,12 +93,53 @@ class Blinds(Method):
     encoder: Encoder
 
     def __init__(self, config: Config, data: Dataset) -> None:
-        require_choice("blinds.classifier", config.blinds.classifier, CLASSIFIERS)
         super().__init__(config, data)
-        self.encoder = Encoder.of(
-            config, "blinds" if config.blinds.stretch else "unstretched_blinds"
-        )
+        output = "blinds" if config.blinds.stretch else "unstretched_blinds"
+        self.encoder = Encoder.of(config.model, output, config.precision, config.seed)
         self._rows, self._groups = self.units.index.to_numpy(), self.truth[:, 0].astype(int)
+
+    @classmethod
+    def fields(cls, config: Config) -> list[str]:
+        return [*super().fields(config), *frozen_backbone_fields(config), "blinds"]
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        options = config.blinds
+        require_choice("blinds.classifier", options.classifier, CLASSIFIERS)
+        rules: Rules = {
+            "above 0": (lambda x: x > 0, "blinds.shares"),
+            "at least 1": (lambda x: x >= 1, "blinds.k_min"),
+            "at least 2": (lambda x: x >= 2, "blinds.inca_folds"),
+            "at least blinds.k_min": (lambda x: x >= options.k_min, "blinds.k_max"),
+        }
+        require_numbers(config, rules)
+        if len(options.shares) != len(GROUP_NAMES):
+            raise InputError("blinds.shares needs four numbers, one for each PSPI group.")
+        if options.select_on_all and config.eval.protocol != "random_frames":
+            raise InputError(
+                "blinds.select_on_all would let test subjects choose the features. Set it to "
+                "False, or use eval.protocol=random_frames as the paper does."
+            )
+
+    @classmethod
+    def notes(cls, config: Config) -> list[str]:
+        shuffled = "Labels were shuffled between videos, so there was nothing true to learn."
+        return [shuffled] * config.blinds.shuffle_labels
+
+    @classmethod
+    def audited(cls, config: Config, shuffled: bool) -> Config:
+        config = copy.deepcopy(config)
+        config.blinds.shuffle_labels, config.blinds.select_on_all = shuffled, False
+        return config
+
+    @classmethod
+    def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
+        return [blinds_figures.strips(details, photos)]
+
+    @classmethod
+    def fit_figures(cls, details: Details, label: str) -> list[Figure]:
+        return blinds_figures.selection(details, label)
 
     def choose_units(self) -> tuple[list[Scale], pd.DataFrame]:
         data, options = self.data, self.config.blinds
@@ -115,7 +160,7 @@ class Blinds(Method):
         return [PSPI_GROUP], videos[["subject", "video"]].assign(**columns)
 
     def prepare(self) -> None:
-        self._cache = self.encoder.cache(self.config, self.data, self._rows)
+        self._cache = self.encoder.cache(self.data, self.config.data.folder(), self._rows)
 
     def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
         options, seed = self.config.blinds, self.config.seed
@@ -154,6 +199,7 @@ class Blinds(Method):
             options.inca_folds,
             config.eval.protocol,
             config.seed,
+            code_version(),
         )
         path = config.data.folder() / "selections" / f"{files.digest(*inputs, choices)}.safetensors"
         return hosts.remembered(path, lambda: self._run_inca(units))

@@ -9,25 +9,28 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxpain import devices
-from jaxpain.config import Config
+from jaxpain.config import Config, Rules, require_numbers
 from jaxpain.data.dataset import Dataset
-from jaxpain.data.feature_cache import DECODED_FACES, FeatureCache
-from jaxpain.errors import InputError
-from jaxpain.files import Arrays
-from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores, Settings, prefixed, under
-from jaxpain.methods.encoder import Encoder
+from jaxpain.errors import InputError, require_choice
+from jaxpain.features.encoder import Encoder
+from jaxpain.methods.base import BACKBONE_FIELDS, DIVERGED, Job, Method, Model, Scores
+from jaxpain.methods.figures import Details, Figure, Photos, registration
 from jaxpain.models.layers import get_weights, prepared, set_weights
 from jaxpain.models.regressor import VideoRegressor
+from jaxpain.runtime import devices
+from jaxpain.runtime.files import Arrays, Settings, prefixed, under
 from jaxpain.scales import Scale
 
 if TYPE_CHECKING:
     from jaxpain.training.loop import Trained
 
 FRAMES_AT_ONCE = 64
+RATES = ("lr", "dropout", "l2")
 
 
 class GruModel(Model):
+    encoder: Encoder
+
     def __init__(
         self, scales: list[Scale], encoder: Encoder, shape: Settings, weights: Arrays
     ) -> None:
@@ -38,9 +41,6 @@ class GruModel(Model):
             prepared(set_weights(network, weights, "The model"), encoder.precision)
         )
         self._at_rest = [np.zeros((1, shape["hidden"]), np.float32)] * shape["layers"]
-
-    def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-        return self.encoder(faces)
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
         curves, _ = self._run(features, self._at_rest)
@@ -84,26 +84,64 @@ class CnnGru(Method):
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
-        self._batch_size = config.train.batch_size or jax.device_count()
+        self._batch_size = config.train.batch_size or self.defaults()["train.batch_size"]
         if config.train.consistency == "correlation" and self._batch_size < 3:
             raise InputError(
                 "A correlation needs several videos in a batch. Set train.batch_size to 3 or more."
             )
-        self.encoder = Encoder.of(config)
+        self.encoder = Encoder.of(config.model, "embedding", config.precision, config.seed)
         self._shape = {"hidden": config.model.hidden, "layers": config.model.layers}
 
+    @classmethod
+    def fields(cls, config: Config) -> list[str]:
+        rates = "eval.grid" if config.eval.search else "train"
+        return [
+            *super().fields(config),
+            *BACKBONE_FIELDS,
+            *("scales", "eval.search", "model.train_backbone", "model.hidden", "model.layers"),
+            *(
+                f"train.{name}"
+                for name in ["epochs", "alpha", "consistency", "balance", "batch_size"]
+            ),
+            *(f"{rates}.{name}" for name in RATES),
+        ]
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        require_choice("train.consistency", config.train.consistency, ("variance", "correlation"))
+        rules: Rules = {
+            "at least 0": (lambda x: x >= 0, "train.l2 eval.grid.l2"),
+            "above 0": (lambda x: x > 0, "train.lr eval.grid.lr"),
+            "at least 1": (
+                lambda x: x >= 1,
+                "model.hidden model.layers train.epochs train.batch_size",
+            ),
+            "at least 0 and below 1": (lambda x: 0 <= x < 1, "train.dropout eval.grid.dropout"),
+            "from 0 to 1": (lambda x: 0 <= x <= 1, "train.alpha train.balance"),
+        }
+        require_numbers(config, rules)
+
+    @classmethod
+    def defaults(cls) -> Settings:
+        return {"train.batch_size": jax.device_count()}
+
+    @classmethod
+    def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
+        return [registration(details, photos)]
+
     def prepare(self) -> None:
-        from jaxpain.data.loader import Loader  # Grain and Optax would slow down `predict`
+        from jaxpain.data.loader import Loader  # Optax would slow down `predict`
         from jaxpain.training.loop import Trainer, batching
 
         config, data, videos = self.config, self.data, self.units.index.to_numpy()
         backbone = self.encoder.backbone if config.model.train_backbone else None
         if backbone is None:
-            self._cache = self.encoder.cache(config, data)
+            self._cache = self.encoder.cache(data, config.data.folder())
             clips = (self._cache[data.rows(video)].astype(float) for video in videos)
             self._moments = np.array([[clip.mean(0), np.square(clip).mean(0)] for clip in clips])
         else:
-            self._cache = FeatureCache(data, DECODED_FACES, config.data.folder())
+            self._cache = self.encoder.picture_cache(data, config.data.folder())
         targets = [scale.normalise(self.truth[:, n]) for n, scale in enumerate(self.scales)]
         loader = Loader(
             lambda unit: self._cache[data.rows(videos[unit])],
@@ -123,9 +161,7 @@ class CnnGru(Method):
 
     def candidates(self) -> list[Settings]:
         source = self.config.eval.grid if self.config.eval.search else self.config.train
-        axes = {
-            name: np.atleast_1d(getattr(source, name)).tolist() for name in ("lr", "dropout", "l2")
-        }
+        axes = {name: np.atleast_1d(getattr(source, name)).tolist() for name in RATES}
         return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
 
     def validate(
@@ -153,13 +189,9 @@ class CnnGru(Method):
         return GruModel(self.scales, encoder, self._shape, temporal), {"losses": trained.losses[0]}
 
     def video_features(self, model: Model, video: int) -> np.ndarray:
-        rows = self.data.rows(video)
-        cached = self._cache[rows]
-        return (
-            model.features(cached, self.data.landmarks[rows])
-            if self.config.model.train_backbone
-            else cached
-        )
+        assert model.encoder
+        cached = self._cache.video(video)
+        return model.encoder.extract(cached) if self.config.model.train_backbone else cached
 
     def _train(
         self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job

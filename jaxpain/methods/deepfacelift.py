@@ -20,12 +20,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
+from jaxpain.config import Config, require_numbers
 from jaxpain.errors import InputError
 from jaxpain.face.landmarks import POINTS, Shapes, eye_distance
-from jaxpain.files import Arrays
-from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores, Settings, prefixed, under
+from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores
 from jaxpain.methods.standardise import moments
 from jaxpain.models.layers import Dense, Rng, get_weights, set_weights
+from jaxpain.runtime.files import Arrays, Settings, prefixed, under
 from jaxpain.scales import Scale
 
 WIDTHS = (2 * POINTS, 300, 100, 10, 100)
@@ -62,8 +63,6 @@ def statistics(outputs: Float[np.ndarray, "frames scales"]) -> np.ndarray:
 
 
 class LiftModel(Model):
-    view = None
-
     def __init__(self, scales: list[Scale], arrays: Arrays) -> None:
         self.scales, self._arrays = scales, arrays
         network = FrameNetwork(len(scales), None)
@@ -99,7 +98,14 @@ class LiftModel(Model):
 
 
 class DeepFaceLift(Method):
-    uses_backbone = False
+    @classmethod
+    def fields(cls, config: Config) -> list[str]:
+        return [*super().fields(config), "scales", "train.epochs", "train.lr"]
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        require_numbers(config, {"above 0": (lambda x: x > 0, "train.lr train.epochs")})
 
     def fit(self, train: np.ndarray, settings: Settings, job: Job) -> tuple[Model, Arrays]:
         rng = np.random.default_rng(self.config.seed)

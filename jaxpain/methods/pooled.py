@@ -12,11 +12,12 @@ from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError
 from jaxpain.face.landmarks import align
-from jaxpain.files import Arrays
-from jaxpain.methods.base import Job, Method, Model, Scores, Settings, prefixed, under
-from jaxpain.methods.encoder import Encoder
+from jaxpain.features.encoder import Encoder
+from jaxpain.methods.base import Job, Method, Model, Scores, frozen_backbone_fields
+from jaxpain.methods.figures import Details, Figure, Photos, registration
 from jaxpain.methods.frame_stage import GEOMETRY, Clip, FrameScorer, FrameStage
 from jaxpain.methods.standardise import moments
+from jaxpain.runtime.files import Arrays, Settings, prefixed, under
 from jaxpain.scales import ACTION_UNITS, PSPI, PSPI_TERMS, Scale
 
 MOST_FEATURES = 512  # wider embeddings are projected at random to this many
@@ -41,13 +42,14 @@ def statistics(scores: Float[np.ndarray, "frames targets"], movement: np.ndarray
 
 class PooledModel(Model):
     takes_reference = True
+    encoder: Encoder
 
     def __init__(self, scales: list[Scale], encoder: Encoder, curve: Scale, arrays: Arrays) -> None:
         self.scales, self.encoder, self._curve, self._arrays = scales, encoder, curve, arrays
         self._scorer = FrameScorer(**under("frames", arrays))
 
     def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-        return describe(self.encoder(faces), landmarks, self._arrays["projection"])
+        return describe(self.encoder(faces, landmarks), landmarks, self._arrays["projection"])
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
         arrays = self._arrays
@@ -83,13 +85,21 @@ class Pooled(Method):
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
-        self.encoder = Encoder.of(config)
+        self.encoder = Encoder.of(config.model, "embedding", config.precision, config.seed)
         size = self.encoder.backbone.size("embedding")
         shape = (size, MOST_FEATURES if size > MOST_FEATURES else 0)
         self._projection = np.random.default_rng(config.seed).standard_normal(shape, np.float32)
 
+    @classmethod
+    def fields(cls, config: Config) -> list[str]:
+        return [*super().fields(config), *frozen_backbone_fields(config), "scales"]
+
+    @classmethod
+    def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
+        return [registration(details, photos)]
+
     def prepare(self) -> None:
-        self._cache = self.encoder.cache(self.config, self.data)
+        self._cache = self.encoder.cache(self.data, self.config.data.folder())
         videos = self.units.index.to_numpy()
         held = videos[np.cumsum(self.data.lengths[videos]) <= FRAMES_IN_MEMORY]
         self._held = {video: self._read(video) for video in held}

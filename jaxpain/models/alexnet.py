@@ -8,13 +8,13 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
 from jaxpain.models.base import Backbone, scaled
+from jaxpain.models.kernels.pooling import max_pool_3x3
+from jaxpain.models.kernels.stages import Layers, in_stages
+from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Conv, Dense, Rng, dropout
-from jaxpain.models.pooling import max_pool_3x3
-from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
-from jaxpain.models.winograd import Images
+from jaxpain.runtime import files
 
 GRID = 6  # the side of the last feature map
 

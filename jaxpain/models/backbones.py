@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxpain import downloads, files
 from jaxpain.errors import InputError, require_choice
 from jaxpain.models.alexnet import AlexNet
 from jaxpain.models.base import Backbone
 from jaxpain.models.darknet import DarkNet19, DarkNet53
-from jaxpain.models.extract import Features
 from jaxpain.models.layers import set_weights
 from jaxpain.models.mobilenet import MobileNetV2
 from jaxpain.models.resnet import ResNet18, ResNet50
+from jaxpain.runtime import downloads, files
 
 BACKBONES: dict[str, type[Backbone]] = {
     "alexnet": AlexNet,
@@ -49,20 +48,3 @@ def build_backbone(name: str, weights: files.PathLike, width: float = 1, seed: i
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise InputError(f"{path} holds weights that are not finite. Download it again.")
     return set_weights(BACKBONES[name](None), arrays, path)
-
-
-def load_backbone(
-    name: str,
-    weights: files.PathLike = "pretrained",
-    layer: str | None = None,
-    precision: str = "float32",
-) -> Features:
-    """A function from uint8 RGB images [n, height, width, 3], not resized, to [n, features].
-
-    `layer` is "embedding" or "logits". By default it is the one that the papers use: AlexNet's
-    fc7 after its ReLU, and the 1000 logits of the others, which are DarkNet19's average pool.
-    """
-    backbone = build_backbone(name, weights)
-    layer = layer or backbone.paper_layer
-    require_choice("layer", layer, ("embedding", "logits"))
-    return Features(backbone, layer, precision)

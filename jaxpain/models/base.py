@@ -8,9 +8,9 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
+from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Dense, Rng
-from jaxpain.models.winograd import Images
+from jaxpain.runtime import files
 
 
 class Backbone(nnx.Module):

@@ -9,13 +9,13 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
 from jaxpain.errors import InputError
 from jaxpain.models.base import Backbone, average_pool, scaled
+from jaxpain.models.kernels.pooling import max_pool_2x2
+from jaxpain.models.kernels.stages import Layers, in_stages
+from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Conv, Dense, Rng
-from jaxpain.models.pooling import max_pool_2x2
-from jaxpain.models.stages import Layers, in_stages
-from jaxpain.models.winograd import Images
+from jaxpain.runtime import files
 
 
 def leaky(x: Array) -> Array:

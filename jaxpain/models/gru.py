@@ -18,8 +18,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from jaxpain.models.kernels.products import matmul, matmul_in_loop, outer_sum, transposed
 from jaxpain.models.layers import Layer, Rng, Use, uniform
-from jaxpain.models.products import matmul, matmul_in_loop, outer_sum, transposed
 
 MEMORY = 100  # frames
 BLOCK = 8  # lengths are padded to a multiple of this

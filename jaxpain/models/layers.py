@@ -14,11 +14,11 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
 from jaxpain.errors import InputError
-from jaxpain.models import winograd
-from jaxpain.models.products import matmul, matmul_by_output
-from jaxpain.models.winograd import Images
+from jaxpain.models.kernels import winograd
+from jaxpain.models.kernels.products import matmul, matmul_by_output
+from jaxpain.models.kernels.winograd import Images
+from jaxpain.runtime import files
 
 Rng = np.random.Generator | None
 Module = TypeVar("Module", bound=nnx.Module)

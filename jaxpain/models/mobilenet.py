@@ -5,12 +5,12 @@ from pathlib import Path
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
 from jaxpain.models.base import Backbone, average_pool, scaled
+from jaxpain.models.kernels.stages import Layers, in_stages
+from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Conv, Dense, Rng
-from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
-from jaxpain.models.winograd import Images
+from jaxpain.runtime import files
 
 # Channels, blocks and the first block's stride.
 STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))

@@ -9,11 +9,11 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int, UInt8
 
-from jaxpain import devices
 from jaxpain.models.base import Backbone
-from jaxpain.models.chunks import map_where
 from jaxpain.models.gru import GRU, States
+from jaxpain.models.kernels.chunks import map_where
 from jaxpain.models.layers import Dense, Rng, dropout
+from jaxpain.runtime import devices
 
 
 class VideoRegressor(nnx.Module):

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain import files
 from jaxpain.models.base import Backbone, average_pool, scaled
+from jaxpain.models.kernels.pooling import max_pool_3x3
+from jaxpain.models.kernels.stages import Layers, in_stages
+from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Conv, Dense, Rng
-from jaxpain.models.pooling import max_pool_3x3
-from jaxpain.models.stages import Layers, in_stages
 from jaxpain.models.torch_weights import Renamer, read_state_dict
-from jaxpain.models.winograd import Images
+from jaxpain.runtime import files
 
 TILES = (4, 4, 5, 4)  # for each stage's maps of a face: 56, 28, 14 and 7 pixels
 

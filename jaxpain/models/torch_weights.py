@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from jaxpain import downloads, files
 from jaxpain.errors import InputError
+from jaxpain.runtime import downloads, files
 
 MAX_BYTES = 2_000_000_000
 MAX_PICKLE_BYTES = 1_000_000

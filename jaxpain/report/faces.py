@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from jaxpain.face.crop import SIDE, Face, points_in_crop
-from jaxpain.face.landmarks import OUTLINES, Shapes, align
-from jaxpain.face.register import Registration
-from jaxpain.models.blinds import CUTS
+from jaxpain.face.landmarks import OUTLINES, Shapes
+from jaxpain.methods.figures import Panel
 from jaxpain.report.page import BLUE, GREY, ORANGE, Plot
 from jaxpain.scales import Scale
 
@@ -28,34 +27,15 @@ def _outline(axes: Any, points: Shapes) -> None:
         axes.plot(*points[line].T, color=BLUE, linewidth=1.2)
 
 
-def registration(
-    points: Shapes, mean_shape: Shapes, crop: Face | None, registered: Face | None
-) -> Plot:
-    plot = Plot("registration", "Each step of registration, for one frame.", is_wide=True)
-    warp, tracked = Registration(mean_shape), points_in_crop(points)
+def panels(plot: Plot, row: Sequence[Panel]) -> Plot:
+    plot.is_wide = True
     with plot.drawing(2.3) as figure:
-        first, second, third, fourth = figure.subplots(1, 4)
-        _frame(first, "1. Landmarks", crop)
-        _outline(first, tracked)
-        _frame(second, "2. Aligned by the eyes")
-        _outline(second, points_in_crop(align(points)))
-        _frame(third, "3. Triangulated", crop)
-        third.triplot(*tracked.T, warp.triangles, color=BLUE, linewidth=0.6)
-        _frame(fourth, "4. Warped and masked", registered)
-        if registered is None:
-            fourth.triplot(*warp.template.T, warp.triangles, color=GREY, linewidth=0.6)
-            _outline(fourth, warp.template)
-    return plot
-
-
-def blinds(points: Shapes, crop: Face | None) -> Plot:
-    plot = Plot("blinds", "The 21 strips and the whole face, for one frame.", is_wide=True)
-    with plot.drawing(2.1) as figure:
-        for axes, cut in zip(figure.subplots(1, len(CUTS)), CUTS, strict=True):
-            _frame(axes, f"{cut} strips" if cut > 1 else "whole face", crop)
-            if crop is None:
-                _outline(axes, points_in_crop(points))
-            axes.hlines(np.linspace(0, SIDE, cut + 1), 0, SIDE, color=ORANGE, clip_on=False)
+        for axes, panel in zip(figure.subplots(1, len(row)), row, strict=True):
+            _frame(axes, panel.title, panel.photo)
+            for line in panel.lines:
+                axes.plot(*line.T, color=ORANGE, linewidth=0.7, clip_on=False)
+            if panel.outline is not None:
+                _outline(axes, panel.outline)
     return plot
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from etils import epath
 from matplotlib.figure import Figure
 
-from jaxpain import files, spreadsheets
+from jaxpain.runtime import files, spreadsheets
 
 BLUE, GREY, ORANGE = "#1f6fb2", "#9aa5b1", "#d9730d"
 STYLE = {
@@ -79,8 +79,9 @@ class Page:
         template = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
         files.write(path, environment.from_string(template).render(page=self))
 
-    def export(self, folder: epath.Path) -> None:
-        """Saves each plot as SVG, and each table as CSV and LaTeX."""
+    def save(self, path: epath.Path) -> None:
+        """Writes the page, and beside it each plot as SVG and each table as CSV and LaTeX."""
+        folder = path.parent
         for item in (item for items in self.sections.values() for item in items):
             if isinstance(item, Plot):
                 files.write(folder / "figures" / f"{item.name}.svg", item.svg)
@@ -88,3 +89,4 @@ class Page:
                 spreadsheets.write_csv(folder / "tables" / f"{item.name}.csv", item.table)
                 latex = spreadsheets.to_latex(item.table, " ".join([item.caption, *self.notes]))
                 files.write(folder / "tables" / f"{item.name}.tex", latex)
+        self.write(path)

@@ -7,11 +7,10 @@ from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError
 from jaxpain.evaluation import runs
 from jaxpain.evaluation.runs import Run
-from jaxpain.face.crop import Face
-from jaxpain.models.blinds import CUTS
+from jaxpain.face.preprocess import VIEWS
+from jaxpain.methods import figures, method_module
 from jaxpain.report import faces, plots, tables
 from jaxpain.report.page import Item, Page, Plot, Table
-from jaxpain.scales import GROUP_NAMES
 
 SPLITS = {
     "subject": "folds by subject",
@@ -32,24 +31,28 @@ def write_report(run: Run, photos: bool = False) -> None:
         "Coverage is measured on subjects who did not set the interval's width."
     )
     versions = ", ".join(f"{name} {version}" for name, version in run.record["versions"].items())
+    method, row = (
+        method_module(run.config["method"]).METHOD,
+        np.array([run.details["example"]["row"]]),
+    )
+    example = {view: data.faces(row, view)[0] for view in VIEWS} if data else {}
     page = Page(
         f"{run.folder.name}: {run.config['method']}, {split}",
         *tables.headline(run),
         run.notes,
         {
             "Results": [Table("results", caption, tables.results(run))],
-            "The data": _data(run, data),
+            "The data": [*_data(run), *map(_drawn, method.input_figures(run.details, example))],
             "The errors": _errors(run),
-            "The fit": _fit(run),
+            "The fit": [*map(_drawn, method.fit_figures(run.details, run.label(run.lead)))],
             "Scores over time": _timelines(run, data),
         },
         f"95% intervals are from a bootstrap over subjects. Run with {versions}.",
     )
-    page.export(run.folder)
-    page.write(run.folder / runs.REPORT)
+    page.save(run.folder / runs.REPORT)
 
 
-def _data(run: Run, data: Dataset | None) -> list[Item]:
+def _data(run: Run) -> list[Item]:
     lengths = pd.DataFrame(run.details["videos"]).groupby("subject").frames
     items: list[Item] = [
         plots.bars(
@@ -74,16 +77,7 @@ def _data(run: Run, data: Dataset | None) -> list[Item]:
         items.append(
             Table("correlations", "Pearson's r between the scales.", correlations.reset_index())
         )
-    example = run.details["example"]
-    points = np.array(example["landmarks"])
-    photo: list[Face | None] = [None, None]
-    if data:
-        photo = [data.faces(np.array([example["row"]]), view)[0] for view in ("crop", "registered")]
-    if tables.is_classes(run):
-        return [*items, faces.blinds(points, photo[0])]
-    if run.config["method"] == "deepfacelift":  # it reads landmarks alone
-        return items
-    return [*items, faces.registration(points, np.array(run.details["mean_shape"]), *photo)]
+    return items
 
 
 def _errors(run: Run) -> list[Item]:
@@ -112,60 +106,19 @@ def _errors(run: Run) -> list[Item]:
     ]
 
 
-def _fit(run: Run) -> list[Item]:
-    folds = {f"fold {number}": fold for number, fold in enumerate(run.details["folds"])}
-    first, items = folds["fold 0"], list[Item]()
-    by_epoch = {
-        "losses": ("training loss", "Training loss by epoch."),
-        "validation_mae": ("validation MAE", "Error on validation subjects, and the chosen epoch."),
-    }
-    for key, (y_label, caption) in by_epoch.items():
-        if key in first:
-            curves = {
-                name: (range(1, len(fold[key]) + 1), fold[key]) for name, fold in folds.items()
-            }
-            items.append(plots.lines(Plot(key, caption), curves, "epoch", y_label, key != "losses"))
-    settings = pd.DataFrame([fold["settings"] for fold in folds.values()]).map("{:g}".format)
-    if "inca_k" in first:
-        items += _selection(folds, run.label(run.lead))
-        settings = pd.DataFrame({"features": [len(fold["strips"]) for fold in folds.values()]})
-    if len(settings.columns):
-        settings.insert(0, "fold", range(len(folds)))
-        items.append(Table("settings", "The settings chosen in each fold.", settings))
-    return items
-
-
-def _selection(folds: dict[str, dict], label: str) -> list[Item]:
-    curves = {name: (fold["inca_k"], fold["inca_losses"]) for name, fold in folds.items()}
-    strips = [f"{n + 1}/{cut}" if cut > 1 else "whole" for cut in CUTS for n in range(cut)]
-    counts = np.mean(
-        [np.bincount(f["strips"], minlength=len(strips)) for f in folds.values()], axis=0
-    )
-    first = folds["fold 0"]
-    samples = {
-        GROUP_NAMES[group]: (range(1, len(sample) + 1), sample)
-        for group, sample in zip(first["sample_groups"], first["samples"], strict=True)
-    }
-    return [
-        plots.lines(
-            Plot("inca", "INCA's loss against k, and the chosen k."),
-            curves,
-            "k",
-            "1-NN error",
-            True,
-        ),
-        plots.bars(
-            Plot("strips", "Where the selected features come from. 1/4 is the top quarter."),
-            pd.DataFrame({"features": counts}, pd.Index(strips, name="strip")),
-            "features, mean of folds",
-        ),
-        plots.lines(
-            Plot("samples", f"The selected features of one training frame of each {label}."),
-            samples,
-            "feature, best first",
-            "scaled value",
-        ),
-    ]
+def _drawn(figure: figures.Figure) -> Item:
+    plot = Plot(figure.name, figure.caption)
+    match figure:
+        case figures.Curves():
+            return plots.lines(
+                plot, figure.curves, figure.x_label, figure.y_label, figure.mark_least
+            )
+        case figures.Bars():
+            return plots.bars(plot, figure.table, figure.y_label)
+        case figures.Faces():
+            return faces.panels(plot, figure.panels)
+        case figures.Listing():
+            return Table(figure.name, figure.caption, pd.DataFrame(figure.rows))
 
 
 def _timelines(run: Run, data: Dataset | None) -> list[Item]:

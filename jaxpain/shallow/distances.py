@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxpain import devices
-from jaxpain.threads import parallel_map
+from jaxpain.runtime import devices
+from jaxpain.runtime.threads import parallel_map
 
 Table = Float[Array, "n features"]
 

@@ -12,13 +12,30 @@ from jaxpain.shallow.nca import NCA, LabelledSelector
 
 
 class INCA(LabelledSelector):
-    """Selects between `k_min` and `k_max` features. Scale the columns first, as to [0, 1].
+    """Iterative NCA: ranks the columns by NCA, and keeps as many as give 1-NN its least error.
 
-    Both limits are cut to the number of columns. `cv` is what scikit-learn's `cv` is; a number of
-    folds with `groups` keeps each group in one fold.
+    Scale the columns first, as to [0, 1].
 
-    Fitted: `weights_`, `ranking_` (columns, best first), `losses_` (the cross-validated error of
-    Manhattan 1-NN, from `k_min` on) and `n_selected_`, the smallest k with the least error.
+    Args:
+      k_min: the fewest columns to keep. Both limits are cut to the number of columns.
+      k_max: the most columns to keep.
+      cv: what scikit-learn's `cv` is. A number of folds with `groups` keeps each group in one fold.
+      regularization: as for `NCA`.
+      solver: as for `NCA`.
+      random_state: as for `NCA`.
+
+    Attributes:
+      weights_: NCA's weight for each column.
+      ranking_: the columns, best first.
+      losses_: the cross-validated error of Manhattan 1-NN, from `k_min` on.
+      n_selected_: the smallest k with the least error.
+
+    Example:
+      >>> import jaxpain, numpy as np
+      >>> X = np.random.default_rng(0).random((60, 5))
+      >>> y = X[:, 3] > 0.5
+      >>> jaxpain.INCA(k_min=1, k_max=4, cv=3).fit(X, y).transform(X).shape
+      (60, 1)
     """
 
     _parameter_constraints: ClassVar = {

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxpain import devices, progress
+from jaxpain.runtime import devices, progress
 from jaxpain.shallow.distances import map_tiles, padded, precision_of
 
 Split = tuple[np.ndarray, np.ndarray]

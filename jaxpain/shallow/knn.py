@@ -17,7 +17,20 @@ from jaxpain.shallow.distances import manhattan, padded, precision_of, tile_side
 
 
 class KNN(ClassifierMixin, BaseEstimator):
-    """Equal votes. A tie in distance goes to the first row, and one in votes to the first class."""
+    """Nearest neighbours by Manhattan distance, with equal votes.
+
+    A tie in distance goes to the first row, and one in votes to the first class.
+
+    Args:
+      n_neighbors: how many neighbours vote.
+
+    Example:
+      >>> import jaxpain, numpy as np
+      >>> X = np.random.default_rng(0).random((60, 5))
+      >>> y = X[:, 3] > 0.5
+      >>> bool((jaxpain.KNN().fit(X, y).predict(X) == y).all())
+      True
+    """
 
     _parameter_constraints: ClassVar = {"n_neighbors": [Interval(Integral, 1, None, closed="left")]}
 

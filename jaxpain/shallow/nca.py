@@ -48,11 +48,26 @@ class LabelledSelector(SelectorMixin, BaseEstimator):
 class NCA(LabelledSelector):
     """Learns a weight for each feature, so that a row's near neighbours share its class.
 
-    Scale the columns first, as to [0, 1]. `regularization` is lambda, by default 1 / rows.
-    `solver="auto"` is L-BFGS on small tables and "sgd" on large ones. `transform` keeps the best
-    `n_features_to_select` columns, by default those with at least 2% of the largest weight.
+    This is neighbourhood component analysis. Scale the columns first, as to [0, 1].
 
-    Fitted: `weights_`, `ranking_` (columns, best first) and `n_selected_`.
+    Args:
+      regularization: the penalty lambda on the weights, by default 1 / rows.
+      solver: "lbfgs", "sgd", or "auto", which takes L-BFGS on small tables.
+      n_features_to_select: how many columns `transform` keeps. By default it keeps those with at
+        least 2% of the largest weight.
+      random_state: the seed of the "sgd" solver.
+
+    Attributes:
+      weights_: the weight of each column.
+      ranking_: the columns, best first.
+      n_selected_: how many are kept.
+
+    Example:
+      >>> import jaxpain, numpy as np
+      >>> X = np.random.default_rng(0).random((60, 5))
+      >>> y = X[:, 3] > 0.5
+      >>> int(jaxpain.NCA().fit(X, y).ranking_[0])
+      3
     """
 
     _parameter_constraints: ClassVar = {

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxpain import devices
+from jaxpain.runtime import devices
 from jaxpain.shallow.distances import Table, manhattan, map_tiles, padded, tile_sides
 
 SAMPLED_PAIRS = 32  # for each row of a mini-batch

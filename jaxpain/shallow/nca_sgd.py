@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxpain import progress
+from jaxpain.runtime import progress
 from jaxpain.shallow.nca_objective import best_common_weight, objective
 
 BATCH = 128

@@ -17,13 +17,13 @@ from etils import epath
 from flax import nnx
 from jaxtyping import Float
 
-from jaxpain import devices, hosts
 from jaxpain.config import Config
 from jaxpain.data.loader import Batching, Loader
 from jaxpain.errors import Preempted
 from jaxpain.models.base import Backbone
 from jaxpain.models.gru import BLOCK
 from jaxpain.models.regressor import VideoRegressor, chunk_size
+from jaxpain.runtime import devices, hosts
 from jaxpain.training import checkpoints
 from jaxpain.training.sampling import stratified_epoch
 from jaxpain.training.step import ADAM, Rates, Recipe, State, compiled_steps, split

@@ -35,7 +35,20 @@ def mae_loss(predictions: Scores, targets: Scores) -> Scalar:
 
 
 def consistency_loss(predictions: Scores, is_real: Mask = None) -> Scalar:
-    """Eq. 3: the population variance across each video's scales, averaged over videos."""
+    """Erekat's Eq. 3: the population variance across each video's scales, averaged over videos.
+
+    Args:
+      predictions: [videos, scales], with each scale mapped to [0, 1].
+      is_real: [videos], False for any that only fill a batch. By default all count.
+
+    Returns:
+      A scalar, which is zero if the scales agree or there is only one.
+
+    Example:
+      >>> import jaxpain
+      >>> round(float(jaxpain.consistency_loss([[0.2, 0.6]])), 4)
+      0.04
+    """
     predictions = jnp.asarray(predictions)
     if predictions.ndim != 2:
         raise ValueError(f"predictions must be [videos, scales], not {predictions.shape}")

@@ -13,9 +13,9 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float
 
 from jaxpain.data.loader import Batch
-from jaxpain.devices import AXIS, SPLIT, WHOLE
 from jaxpain.models.layers import prepared
 from jaxpain.models.regressor import VideoRegressor
+from jaxpain.runtime.devices import AXIS, SPLIT, WHOLE
 from jaxpain.training.loss import total_loss
 
 ADAM = optax.scale_by_adam()

@@ -3,15 +3,14 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-import tensorflow_datasets as tfds
 
 from jaxpain import InputError, scales
 from jaxpain.config import Data
-from jaxpain.data import shards
+from jaxpain.data import records
+from jaxpain.data.check import check
 from jaxpain.data.dataset import Dataset
-from jaxpain.data.layouts import read_source
-from jaxpain.data.store import builder_class, open_dataset
-from jaxpain.workflows.check import check
+from jaxpain.data.readers.layouts import read_source
+from jaxpain.data.store import open_dataset
 from tests.support import noise_video, stand_in
 
 
@@ -43,20 +42,23 @@ def test_quirks_of_unbc(own_archive):
     assert set(data.videos[0].scores) == {"VAS", "SEN", "OPI"}
 
 
-def test_tfds_reads_the_records_that_we_do(data):
-    records = tfds.builder_from_directory(data.folder).as_data_source("train")
-    assert len(records) == len(data.frame)
-    assert (records[9]["registered"] == data.faces(np.array([9]), "registered")[0]).all()
-    assert records[9]["video"].decode() == data.videos[data.video_of_row[9]].name
+def test_tfds_build_writes_what_training_reads(own_archive, tmp_path):
+    tfds = pytest.importorskip("tensorflow_datasets")
+    from tfds_builders.unbc_mcmaster.unbc_mcmaster_dataset_builder import Builder
 
-
-def test_the_builder_of_tfds_build_is_found_without_a_source(own_archive, tmp_path):
-    builder = builder_class("unbc_mcmaster")(data_dir=tmp_path / "tfds")
+    builder = Builder(data_dir=tmp_path / "tfds")
     builder.download_and_prepare(
         download_config=tfds.download.DownloadConfig(manual_dir=own_archive)
     )
-    assert open_dataset(Data(dir=str(tmp_path / "tfds"))).folder == builder.data_path
-    assert build(own_archive, dir=str(tmp_path / "tfds")).folder == builder.data_path
+    data, ours = open_dataset(Data(dir=str(tmp_path / "tfds"))), build(own_archive)
+    assert data.folder == builder.data_path == build(own_archive, dir=str(tmp_path / "tfds")).folder
+    assert data.fingerprint == ours.fingerprint
+    theirs = tfds.builder_from_directory(data.folder).as_data_source("train")
+    assert len(theirs) == len(data.frame)
+    assert theirs[9]["video"].decode() == data.videos[data.video_of_row[9]].name
+    for view in ("registered", "crop"):
+        for built in (data, ours):
+            np.testing.assert_array_equal(theirs[9][view], built.faces(np.array([9]), view)[0])
 
 
 def test_beam_builds_the_same_records(own_archive, tmp_path):
@@ -70,6 +72,21 @@ def test_beam_builds_the_same_records(own_archive, tmp_path):
     assert plain.fingerprint == beam.fingerprint
 
 
+def test_another_version_of_the_code_builds_again(own_archive, monkeypatch):
+    before = build(own_archive)
+    monkeypatch.setattr("jaxpain.data.build.code_version", lambda *parts: "newer")
+    after = build(own_archive)
+    assert after.folder != before.folder
+    assert after.videos[0].shard != before.videos[0].shard
+
+
+def test_a_damaged_record_is_named(own_archive):
+    data = build(own_archive)
+    (data.folder / data.videos[0].shard).write_bytes(b"damaged")
+    with pytest.raises(InputError, match="is missing or damaged"):
+        data.faces(data.rows(0), "crop")
+
+
 def test_a_changed_source_is_built_again(own_archive):
     before = build(own_archive)
     assert build(own_archive).folder == before.folder
@@ -80,15 +97,15 @@ def test_a_changed_source_is_built_again(own_archive):
 
 
 def test_an_interrupted_build_is_not_complete_and_resumes(own_archive, tmp_path, monkeypatch):
-    faces, seen = shards._faces, []
+    write, seen = records.write_records, []
 
-    def spy(clip, *rest):
-        seen.append(clip.name)
-        if seen.count(clip.name) == 1 and clip.name == "synthetic03take1x":
-            raise RuntimeError("power cut")
-        return faces(clip, *rest)
+    def spy(recording, *rest):
+        seen.append(recording.path.name)
+        if seen.count(seen[-1]) == 1 and recording.path.name == "synthetic03take1x":
+            raise OSError("power cut")
+        write(recording, *rest)
 
-    monkeypatch.setattr(shards, "_faces", spy)
+    monkeypatch.setattr(records, "write_records", spy)
     with pytest.raises(OSError, match="power cut"):
         build(own_archive, dir=str(tmp_path / "data"))
     assert not list((tmp_path / "data").rglob("jaxpain.json"))

@@ -6,13 +6,12 @@ import openpyxl
 import pytest
 
 from jaxpain import InputError
-from jaxpain.data import frame_files
-from jaxpain.data.layouts import read_source
-from jaxpain.data.source import Annotations
+from jaxpain.data.check import check
+from jaxpain.data.readers import frame_files
+from jaxpain.data.readers.layouts import read_source
 from jaxpain.data.synthetic import shape
 from jaxpain.face.landmarks import FROM_68
 from jaxpain.scales import Scale
-from jaxpain.workflows.check import check
 from tests.support import noise_video
 
 CLEAN = "video,subject,VAS,OPI\nv/a.mp4,007,2.5,1\nv/b.mp4,7,,3\n"
@@ -76,7 +75,7 @@ def test_xlsx(study, tmp_path):
 def test_declared_scales_and_times(study):
     source = study("video,subject,VAS (0-100),nrs 0-10,start,end\nv/a.mp4,p,55,3,0.1,0:00.3\n")
     assert source.scales == [Scale("VAS", 0, 100), Scale("NRS", 0, 10)]
-    assert source.clips[0].annotate().frame.tolist() == [2, 3, 4, 5]
+    assert (source.clips[0].segment.start, source.clips[0].segment.end) == (0.1, 0.3)
 
 
 def test_check_lists_every_fault_with_its_row(study, tmp_path):
@@ -98,22 +97,17 @@ def test_check_lists_every_fault_with_its_row(study, tmp_path):
         assert re.search(pattern, faults)
 
 
-def blank(count):
-    return Annotations.blank(range(count), np.arange(count) / 20)
-
-
 @pytest.mark.parametrize("case", [str.lower, str.upper])
 def test_our_landmarks_round_trip(tmp_path, case):
     frame_files.write_track(tmp_path / "a.csv", [(0, 0.0, None), (1, 0.05, FACE)])
     text = (tmp_path / "a.csv").read_text()
     (tmp_path / "a.csv").write_text(text.rpartition(",")[0])
     with pytest.raises(InputError, match="row 3 has only some"):
-        frame_files.add_landmarks(blank(2), tmp_path / "a.csv")
+        frame_files.read_landmarks(tmp_path / "a.csv")
     (tmp_path / "a.csv").write_text(case(text))
-    known = blank(2)
-    frame_files.add_landmarks(known, tmp_path / "a.csv")
-    assert np.isnan(known.landmarks[0]).all()
-    np.testing.assert_allclose(known.landmarks[1], FACE, atol=0.01)
+    known = frame_files.read_landmarks(tmp_path / "a.csv")
+    assert list(known) == [1]
+    np.testing.assert_allclose(known[1], FACE, atol=0.01)
 
 
 def test_openface_and_pts(tmp_path):
@@ -129,20 +123,20 @@ def test_openface_and_pts(tmp_path):
     ]:
         lines.append([frame, person, success, *face.T.ravel(), *[5] * 136])
     (tmp_path / "a.csv").write_text("\n".join(", ".join(map(str, line)) for line in lines))
-    known = blank(3)
-    frame_files.add_landmarks(known, tmp_path / "a.csv")
-    np.testing.assert_allclose(known.landmarks, [FACE, FACE * np.nan, FACE], atol=1e-4)
+    known = frame_files.read_landmarks(tmp_path / "a.csv")
+    assert list(known) == [0, 2]
+    np.testing.assert_allclose(list(known.values()), [FACE, FACE], atol=1e-4)
     body = "\n".join(f"{x + 1}  {y + 1}" for x, y in points)
     (tmp_path / "a.pts").write_text(f"version: 1\nn_points:  68\n{{\n{body}\n}}")
     np.testing.assert_allclose(frame_files.read_pts(tmp_path / "a.pts"), FACE)
 
 
 def test_frame_labels(tmp_path):
-    path, known = tmp_path / "a.csv", blank(3)
+    path = tmp_path / "a.csv"
     path.write_text("Frame;AU4;AU06;AU7;AU9;AU10;AU43\n2;1;2;3;0;1;5\n0;0;0;0;0;0;0\n")
-    frame_files.add_labels(known, path)
+    known = frame_files.read_labels(path, 3)
     np.testing.assert_array_equal(known.pspi, [0, np.nan, 6])
     for rows, message in (("500,1", "belong together"), ("", "no rows")):
         path.write_text(f"frame,PSPI\n{rows}")
         with pytest.raises(InputError, match=message):
-            frame_files.add_labels(known, path)
+            frame_files.read_labels(path, 3)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from jaxpain import metrics
 from jaxpain.evaluation import intervals
 from jaxpain.evaluation.folds import balanced_folds, inner_splits
-from jaxpain.evaluation.peaks import peaks
 from jaxpain.evaluation.significance import holm, paired_tests
+from jaxpain.inference.peaks import peaks
 
 
 def test_baruas_table_2_gives_its_printed_metrics():

@@ -8,7 +8,7 @@ from skimage.transform import PiecewiseAffineTransform, warp
 from jaxpain.data.synthetic import shape
 from jaxpain.face.landmarks import align, to_complex, to_points
 from jaxpain.face.register import Registration
-from jaxpain.face.resample import resample
+from jaxpain.face.resample import Resampler
 
 
 def test_matches_scikit_image():
@@ -28,6 +28,10 @@ def test_matches_scikit_image():
 def test_alignment_removes_pose(angle, size, shift):
     moved = to_points(to_complex(shape(0.3)) * size * np.exp(1j * angle) + shift)
     np.testing.assert_allclose(align(moved), align(shape(0.3)), atol=1e-8)
+
+
+def resample(times, fps):
+    return np.repeat(np.arange(len(times)), [*map(Resampler(fps).repeats, times)])
 
 
 @pytest.mark.parametrize(

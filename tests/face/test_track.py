@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxpain.data.track_file import track
 from jaxpain.face.decode import read_image
 from jaxpain.face.track import Tracker
-from jaxpain.workflows.track import track
+from tests.support import start
 
 
 def test_landmarks_match_the_reference(clips, tmp_path):
@@ -44,3 +45,9 @@ def test_stays_on_one_person(shared, face_models):
     assert [mesh is not None for mesh in meshes] == [True] * 80 + [False] * 40 + [True] * 40
     assert all(mesh[:, 0].max() < 400 for mesh in meshes if mesh is not None)
     assert tracker.saw_others
+
+
+def test_the_command_prints_only_its_result(clips, tmp_path):
+    process = start("track", clips / "no_face.mp4", f"--out={tmp_path}/a.csv")
+    assert "INFO" not in process.communicate()[1]
+    assert process.returncode == 0

@@ -6,10 +6,10 @@ import pytest
 from etils import epath
 
 from jaxpain.evaluation.crossval import CrossValidation
+from jaxpain.inference.storage import load_model
 from jaxpain.methods import METHODS, method_module
 from jaxpain.methods.base import Job
 from jaxpain.methods.blinds import undersample
-from jaxpain.methods.storage import load_model
 from tests.support import tiny
 
 
@@ -60,7 +60,7 @@ def test_a_test_subjects_labels_cannot_change_their_predictions(
 @pytest.mark.parametrize("name", METHODS)
 def test_a_model_scores_the_same_when_restored_or_streamed(name, trained, data):
     run = trained(name)
-    saved, _ = load_model(run.folder / "model")
+    saved = load_model(run.folder / "model").model
     rows = data.rows(3)
     features = saved.features(data.faces(rows, saved.view or "crop"), data.landmarks[rows])
     scores = saved.score(features)

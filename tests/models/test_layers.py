@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from jaxpain.models.backbones import build_backbone
+from jaxpain.models.kernels.pooling import max_pool_3x3
 from jaxpain.models.layers import Conv, prepared
-from jaxpain.models.pooling import max_pool_3x3
 from tests.support import assert_close
 
 

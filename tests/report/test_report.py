@@ -10,7 +10,7 @@ import scipy.stats
 import sklearn.metrics
 
 import jaxpain
-from jaxpain import cli
+from jaxpain.commands import cli
 from tests.support import tiny
 
 

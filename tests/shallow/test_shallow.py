@@ -9,7 +9,8 @@ from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from jaxpain import INCA, KNN, NCA, devices
+from jaxpain import INCA, KNN, NCA
+from jaxpain.runtime import devices
 from jaxpain.shallow.classifiers import KernelNaiveBayes
 from jaxpain.shallow.distances import manhattan
 from jaxpain.shallow.inca_sweep import sweep

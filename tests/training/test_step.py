@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from etils import epath
 
-from jaxpain import devices
 from jaxpain.config import Config
 from jaxpain.data.loader import Batching, Loader
 from jaxpain.errors import Preempted
 from jaxpain.models.alexnet import AlexNet
 from jaxpain.models.layers import get_weights
 from jaxpain.models.regressor import VideoRegressor
+from jaxpain.runtime import devices
 from jaxpain.training.loop import Trainer
 from jaxpain.training.step import compiled_steps
 from tests.training import toy
@@ -85,7 +85,7 @@ def test_a_resumed_fit_equals_an_uninterrupted_one(train, tmp_path, damaged):
 
     with pytest.raises(Preempted):
         train([POINT], folder=folder, advance=preempt)
-    for path in filter(os.path.isfile, tmp_path.rglob("d/*") if damaged else []):
+    for path in tmp_path.glob("*.safetensors") if damaged else []:
         path.write_bytes(b"damaged")
     resumed = train([POINT], folder=folder, advance=shares.append)
     assert len(shares) == 12 + (40 if damaged else 1 + 28)

@@ -6,10 +6,10 @@ import sys
 import jax
 import numpy as np
 
-from jaxpain import devices
 from jaxpain.data.loader import Batch
 from jaxpain.models.backbones import build_backbone
 from jaxpain.models.regressor import VideoRegressor
+from jaxpain.runtime import devices
 from jaxpain.training.step import ADAM, Rates, Recipe, State, compiled_steps, split, train_step
 
 RATES = Rates(*np.float32([1e-2, 0.3, 1e-3]))

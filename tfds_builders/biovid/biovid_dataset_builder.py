@@ -1,9 +1,10 @@
 """tfds build tfds_builders/biovid --manual_dir=PATH"""
 
-from jaxpain.data import biovid, builder
+from jaxpain.data import tfds_builder
+from jaxpain.data.readers import biovid
 
 
-class Builder(builder.FaceVideoBuilder):
+class Builder(tfds_builder.FaceVideoBuilder):
     """Part A of the BioVid Heat Pain database (Walter et al. 2013)."""
 
     MANUAL_DOWNLOAD_INSTRUCTIONS = biovid.HOW_TO_GET

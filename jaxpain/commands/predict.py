@@ -1,0 +1,32 @@
+"""Score videos, images or folders of them."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from jaxpain.commands import terminal
+
+
+def add_flags(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("folder", metavar="MODEL", help="a finished run, or its model folder")
+    add("inputs", metavar="INPUT", nargs="+")
+    add("--out", metavar="DIR", required=True)
+    add("--reference", metavar="FILE", help="the same person at rest, for pooled models")
+    add("--overlay", action="store_true", help="also write each video with its score drawn on it")
+    terminal.take_photos(command)
+
+
+def run(args: Namespace) -> int:
+    terminal.tune_process()
+    from jaxpain.report.scores import FAILED, predict_all
+
+    table, notes = predict_all(
+        args.folder, args.inputs, args.out, args.reference, args.overlay, args.photos
+    )
+    failed = table.status.str.startswith(FAILED)
+    if not failed.all():
+        terminal.print_table(table[~failed].drop(columns=["frames", "frames_with_face"]))
+    print(*notes, f"Scores: {args.out}/scores.csv", sep="\n")
+    for status in table.status[failed].unique():
+        print(f"jaxpain: {status}", file=sys.stderr)
+    return terminal.MISTAKE if failed.any() else 0

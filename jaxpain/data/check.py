@@ -1,0 +1,85 @@
+"""What an archive or manifest holds, and every fault in it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from jaxpain import scales
+from jaxpain.data.readers.layouts import read_source
+from jaxpain.data.source import Clip, FrameLabels, Recording, Source
+from jaxpain.errors import InputError, fault_of
+from jaxpain.runtime import files, progress
+from jaxpain.runtime.threads import parallel_map
+
+
+@dataclass
+class Findings:
+    source: Source
+    frames: int
+    spread: pd.DataFrame  # a row for each scale
+    faults: list[str]
+
+
+def check(path: files.PathLike) -> Findings:
+    """Reads every label and decodes every frame. It does not look for faces."""
+    source = read_source(path)
+    by_recording: dict[Recording, list[Clip]] = {}
+    for clip in source.clips:
+        by_recording.setdefault(clip.segment.recording, []).append(clip)
+    inspected = list(
+        progress.bar("Checking", parallel_map(_inspect, by_recording.values()), len(by_recording))
+    )
+    rests = {clip.reference.recording for clip in source.clips if clip.reference}
+    unread = [fault_of(partial(_timeline, rest)) for rest in rests - by_recording.keys()]
+    scores = {
+        str(scale): [clip.scores.get(scale.name, np.nan) for clip in source.clips]
+        for scale in source.scales
+    }
+    pspi = np.concatenate([np.zeros(0), *(values for values, _ in inspected)])
+    if not np.isnan(pspi).all():
+        scores[f"{scales.label('PSPI', source.partial_pspi)} (frames)"] = list(pspi)
+    rows = [
+        (name, column.count(), column.isna().sum(), column.min(), column.median(), column.max())
+        for name, column in (
+            (name, pd.Series(values, dtype=float)) for name, values in scores.items()
+        )
+    ]
+    spread = pd.DataFrame(rows, columns=["scale", "scores", "gaps", "least", "median", "most"])
+    faults = source.faults + [fault for _, found in inspected for fault in found]
+    faults += sorted(filter(None, unread))
+    return Findings(source, len(pspi), spread, list(dict.fromkeys(faults)))
+
+
+def _inspect(clips: list[Clip]) -> tuple[np.ndarray, list[str]]:
+    """The PSPI of each frame of one recording's clips, and their faults."""
+    pspi, faults = [np.zeros(0)], []
+    pieces = clips[0].pieces
+    for together in ([piece] for piece in pieces()) if pieces else [clips]:
+        try:
+            frames, times = _timeline(together[0].segment.recording)
+        except (InputError, OSError) as error:
+            faults.append(str(error))
+            continue
+        for clip in together:
+            try:
+                inside = frames[(times >= clip.segment.start) & (times < clip.segment.end)]
+                clip.segment.require_filmed(len(inside), times[-1])
+                labels = clip.labels(len(frames)) if clip.labels else FrameLabels.blank([])
+                pspi.append(labels.at(inside).pspi)
+            except (InputError, OSError) as error:
+                faults.append(str(error))
+    return np.concatenate(pspi), faults
+
+
+def _timeline(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """The number and time of each frame. Its landmarks are checked on the way."""
+    landmarks = recording.landmarks() if recording.landmarks else {}
+    listed = []
+    for frame in recording.frames(lambda time: bool(landmarks)):
+        listed.append((frame.index, frame.time))
+        recording.require_inside(landmarks.get(frame.index), frame)
+    recording.require_filmed(landmarks, frame.index)
+    frames, times = zip(*listed, strict=True)
+    return np.array(frames), np.array(times)

@@ -1,0 +1,1 @@
+"""One file for each layout of a study, and the table reader that they share."""

@@ -1,0 +1,127 @@
+"""One experiment: build the data, cross-validate, then fit a model on everyone."""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable
+
+from etils import epath
+
+from jaxpain.config import Config
+from jaxpain.data.dataset import Dataset
+from jaxpain.data.store import open_dataset, require_source
+from jaxpain.errors import InputError, NewerFormat
+from jaxpain.evaluation import runs
+from jaxpain.evaluation.crossval import CrossValidation, Fold
+from jaxpain.evaluation.details import run_details
+from jaxpain.evaluation.predictions import prediction_table
+from jaxpain.evaluation.runs import Run
+from jaxpain.face.calibrate import LandmarkMap
+from jaxpain.inference import calibration, storage
+from jaxpain.methods import method_module
+from jaxpain.methods.base import Method, Model
+from jaxpain.runtime import files, hosts, locks, spreadsheets
+from jaxpain.runtime.files import Settings
+from jaxpain.runtime.progress import log
+
+
+def run_experiment(config: Config, workdir: files.PathLike, data: Dataset | None = None) -> Run:
+    """Runs `config` in `workdir`, or goes on with the same run there. `data` saves opening it."""
+    config, folder = copy.deepcopy(config), files.absolute(workdir)
+    check_inputs(config)
+    kind = method_module(config.method).METHOD
+    with locks.exclusive(folder) if hosts.is_first() else contextlib.nullcontext():
+        earlier = runs.earlier_record(folder)
+        hosts.barrier()
+        if earlier and not runs.is_current(earlier):
+            runs.clear_outdated(folder)
+            earlier = None
+        # A run keeps the defaults that it began with, so it resumes unchanged on other devices.
+        defaults = _fill_in(config, kind.defaults() | (earlier["defaults"] if earlier else {}))
+        data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
+        method = kind(config, data)
+        evaluation, record = CrossValidation(method, folder), runs.new_record(method, defaults)
+        if earlier:
+            runs.require_same_run(folder, earlier, record)
+        to_points = calibration.landmark_map(data) if config.eval.refit else None
+        hosts.barrier()
+        if hosts.is_first():
+            files.remove_partial(folder)
+            files.write_json(folder / runs.CONFIG, record)
+        devices = ", ".join(record["devices"])
+        log.info(
+            f"{len(data.videos)} videos, {len(set(data.subjects))} subjects, {len(data.frame):,} "
+            f"frames. This run needs {evaluation.fit_count} fits, on {devices}."
+        )
+        evaluation.run(keep=functools.partial(_keep, folder, method, to_points))
+        hosts.barrier()
+        return Run(folder)
+
+
+def check_inputs(config: Config) -> None:
+    """Stops on a bad setting, a missing archive or missing weights, before any long work."""
+    kind = method_module(config.method).METHOD
+    kind.check(config)
+    hosts.join(**vars(config.hosts))
+    require_source(config.data)
+    kind.require_weights(config)
+
+
+def _fill_in(config: Config, defaults: Settings) -> Settings:
+    """Sets the fields that are None, and returns which those were."""
+    filled = {}
+    for field, value in defaults.items():
+        group, name = field.split(".")
+        if getattr(getattr(config, group), name) is None:
+            setattr(getattr(config, group), name, value)
+            filled[field] = value
+    return filled
+
+
+def _keep(
+    folder: epath.Path,
+    method: Method,
+    to_points: LandmarkMap | None,
+    folds: list[Fold],
+    fit: Callable[[], Model],
+) -> None:
+    """Writes the evaluation first, so that a failure in the last fit loses none of it."""
+    if hosts.is_first():
+        table = prediction_table(method, folds)
+        spreadsheets.write_csv(folder / runs.PREDICTIONS, table)
+        files.write_json(
+            folder / runs.DETAILS, {"predictions": len(table), **run_details(method, folds)}
+        )
+        files.write_json(folder / runs.METRICS, Run(folder).metrics)
+    if not method.config.eval.refit:
+        return
+    hosts.barrier()
+    if hosts.any_host(not _is_whole(folder / runs.MODEL))[0]:
+        model = fit()
+        if hosts.is_first():
+            storage.save_model(folder / runs.MODEL, model, _card(method, Run(folder)), to_points)
+
+
+def _is_whole(model: epath.Path) -> bool:
+    try:
+        storage.load_model(model)
+    except NewerFormat:
+        raise
+    except InputError:
+        return False
+    return True
+
+
+def _card(method: Method, run: Run) -> storage.Card:
+    data = method.data
+    return storage.Card(
+        method=method.config.method,
+        fps=data.fps,
+        mean_shape=data.mean_shape,
+        shortest_clip=int(data.lengths.min()),
+        longest_clip=int(data.lengths.max()),
+        half_widths={name: m["half_width"] for name, m in run.metrics.items() if "half_width" in m},
+        synthetic=data.synthetic,
+        partial_pspi=data.partial_pspi,
+        notes=data.caveats,
+    )

@@ -1,0 +1,1 @@
+"""Faces to features: the backbones' outputs, and their cache."""

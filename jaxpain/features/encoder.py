@@ -1,0 +1,95 @@
+"""A backbone as methods use it: loaded from a config, run on faces, cached, stored in a model."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from etils import epath
+
+from jaxpain import config
+from jaxpain.data.dataset import Dataset
+from jaxpain.face.crop import SIDE
+from jaxpain.face.preprocess import View
+from jaxpain.features.blinds import blinds_extractor
+from jaxpain.features.cache import Extractor, FeatureCache
+from jaxpain.features.extract import Features
+from jaxpain.models.backbones import BACKBONES, build_backbone
+from jaxpain.models.base import Backbone
+from jaxpain.models.layers import get_weights, set_weights
+from jaxpain.runtime import files
+from jaxpain.runtime.files import Arrays, Settings
+
+
+class Output(NamedTuple):
+    """One kind of features."""
+
+    view: View
+    extractor: Callable[[Backbone, str], Features]  # takes the precision
+    prepare: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda faces, landmarks: faces
+
+
+OUTPUTS = {
+    "embedding": Output("registered", lambda net, precision: Features(net, "embedding", precision)),
+    "blinds": Output("crop", lambda net, precision: blinds_extractor(net, True, precision)),
+    "unstretched_blinds": Output(
+        "crop", lambda net, precision: blinds_extractor(net, False, precision)
+    ),
+}
+
+
+@dataclass
+class Encoder:
+    backbone: Backbone
+    name: str
+    width: float
+    precision: str
+    output: str  # a key of `OUTPUTS`
+
+    @classmethod
+    def of(cls, model: config.Model, output: str, precision: str, seed: int) -> Self:
+        backbone = build_backbone(model.backbone, model.weights, model.width, seed)
+        return cls(backbone, model.backbone, model.width, precision, output)
+
+    @property
+    def view(self) -> View:
+        return OUTPUTS[self.output].view
+
+    @functools.cached_property
+    def extract(self) -> Features:
+        """From the pictures that the network takes. Its first use copies weights to the devices."""
+        return OUTPUTS[self.output].extractor(self.backbone, self.precision)
+
+    def __call__(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        return self.extract(OUTPUTS[self.output].prepare(faces, landmarks))
+
+    @functools.cached_property
+    def key(self) -> str:
+        return files.digest(*self.store())
+
+    def cache(
+        self, data: Dataset, root: epath.Path, rows: np.ndarray | None = None
+    ) -> FeatureCache:
+        """The features of `data`, kept under `root`."""
+        steps = (OUTPUTS[self.output].prepare, self.extract, 4 * self.extract.at_once(SIDE * SIDE))
+        extractor = Extractor(f"{self.name}-{self.output}", self.key, self.view, *steps)
+        return FeatureCache(data, extractor, root, rows)
+
+    def picture_cache(self, data: Dataset, root: epath.Path) -> FeatureCache:
+        """The pictures that the network takes, decoded once for training it."""
+        prepare = OUTPUTS[self.output].prepare
+        return FeatureCache(
+            data, Extractor("faces", self.output, self.view, prepare, at_once=64), root
+        )
+
+    def store(self) -> tuple[Settings, Arrays]:
+        settings = {"name": self.name, "width": self.width, "precision": self.precision}
+        arrays = files.prefixed("backbone", get_weights(self.backbone))
+        return {"encoder": settings | {"output": self.output}}, arrays
+
+    @classmethod
+    def restore(cls, settings: Settings, arrays: Arrays) -> Self:
+        saved = settings["encoder"]
+        backbone = BACKBONES[saved["name"]](None, saved["width"])
+        return cls(set_weights(backbone, files.under("backbone", arrays), "The model"), **saved)

@@ -1,0 +1,55 @@
+"""A saved model on frames that come one at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jaxpain.errors import InputError
+from jaxpain.face import judge
+from jaxpain.face.crop import Image
+from jaxpain.face.decode import Frame
+from jaxpain.face.preprocess import Preprocessor, TrackedFrame
+from jaxpain.methods.windows import Windows
+
+
+class Stream:
+    """Scores one recording a frame at a time. `status` says how the last frame went."""
+
+    def __init__(
+        self,
+        preprocess: Preprocessor,
+        features_of: Callable[[list[TrackedFrame]], np.ndarray],
+        scorer: Windows,
+        remarks: Callable[[Preprocessor], list[str]],
+        fps: float,
+    ) -> None:
+        self._preprocess, self._features_of, self._scorer = preprocess, features_of, scorer
+        self._remarks, self._fps = remarks, fps
+        self._count = 0
+        self._latest: dict[str, float] | None = None
+        self.status = judge.NO_FACE
+
+    def push(self, image: Image, time: float | None = None) -> dict[str, float] | None:
+        """Scores the next frame.
+
+        Args:
+          image: the frame, as uint8 RGB [height, width, 3].
+          time: its time in seconds. By default, frames are taken to come at the training rate.
+
+        Returns:
+          The value of each curve at this frame, or None. `status` then says why.
+        """
+        image = np.ascontiguousarray(image)
+        if image.dtype != np.uint8 or image.shape[2:] != (3,):
+            raise InputError(f"Got a {image.dtype} frame of shape {image.shape}. Give uint8 RGB.")
+        time = self._count / self._fps if time is None else time
+        tracked = self._preprocess(Frame(self._count, time, image))
+        self._count += 1
+        if tracked.verdict != judge.USED:
+            self._latest = None
+        for row in self._features_of([tracked]):
+            self._latest = self._scorer.follow(row)
+        found = "ok" if self._latest else "face found, and scored from the next frame on"
+        state = found if tracked.verdict == judge.USED else tracked.verdict
+        self.status = "; ".join([state, *self._remarks(self._preprocess)])
+        return self._latest

@@ -1,0 +1,122 @@
+"""What `predict` shows of one recording: its table, its page and a copy with the score on it."""
+
+import itertools
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pandas as pd
+from etils import epath
+
+from jaxpain import scales
+from jaxpain.face import decode
+from jaxpain.face.crop import Image, crop
+from jaxpain.inference.peaks import peaks
+from jaxpain.inference.predictor import Prediction, Predictor
+from jaxpain.report import faces
+from jaxpain.report.page import Page, Plot, Table
+from jaxpain.runtime import files, spreadsheets
+
+PEAKS = 5
+TIME_BASE = Fraction(1, 90_000)
+
+
+def write(
+    path: Path,
+    prediction: Prediction,
+    predictor: Predictor,
+    photos: bool,
+    table: epath.Path,
+    html: epath.Path,
+    overlay: epath.Path | None = None,
+) -> None:
+    spreadsheets.write_csv(table, prediction.frames.round(4))
+    page(path, prediction, predictor, photos).write(html)
+    if overlay:
+        write_overlay(path, prediction, predictor, overlay)
+
+
+def _curve(prediction: Prediction, predictor: Predictor) -> tuple[scales.Scale, str, np.ndarray]:
+    """The leading curve's scale, label and values, which are NaN without a score."""
+    lead, frames = predictor.model.scales[0], prediction.frames
+    scale = scales.PSPI if scales.PSPI.name in frames else lead
+    values = frames[scale.name].to_numpy() if scale.name in frames else np.full(len(frames), np.nan)
+    return scale, scales.label(scale.name, predictor.card.partial_pspi), values
+
+
+def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool) -> Page:
+    rows = [
+        (
+            scales.label(name, predictor.card.partial_pspi),
+            score,
+            *(prediction.intervals[name] or (None, None)),
+        )
+        for name, score in prediction.scores.items()
+        if score is not None
+    ]
+    answer = "No score"
+    if rows:
+        name, score, low, high = rows[0]
+        answer = f"{name} {score:.1f}" + (
+            "" if low is None else f" (90% interval {low:.1f} to {high:.1f})"
+        )
+    scale, label, values = _curve(prediction, predictor)
+    tops = peaks(values, PEAKS)
+    shapes, crops = prediction.landmarks[tops].astype(float), None
+    if photos and len(tops):
+        frames = itertools.islice(decode.read_frames(path), tops[-1] + 1)
+        at_peaks = (frame for frame in frames if frame.index in tops)
+        crops = [crop(frame.pixels, points) for frame, points in zip(at_peaks, shapes, strict=True)]
+    plot = Plot(
+        "timeline", f"{label} over time, and its peaks. Grey stretches have no score.", True
+    )
+    faces.timeline(
+        plot, prediction.frames.time.to_numpy(), values, scale, label, tops, shapes, crops
+    )
+    table = Table(
+        "scores",
+        "Scores, with 90% intervals.",
+        pd.DataFrame(rows, columns=["scale", "score", "low", "high"]),
+    )
+    seen = prediction.frames_with_face
+    return Page(
+        path.name,
+        answer,
+        f"Status: {prediction.status}. Frames with a face: {seen} of {len(values)}.",
+        predictor.card.notes,
+        {"Over time": [plot], "Scores": [table] if rows else []},
+    )
+
+
+def write_overlay(
+    path: Path, prediction: Prediction, predictor: Predictor, target: epath.Path
+) -> None:
+    _, label, values = _curve(prediction, predictor)
+    caveat = " (synthetic model)" * predictor.card.synthetic
+    with (
+        files.atomic(target) as scratch,
+        scratch.open("wb") as file,
+        av.open(file, "w", "mp4") as copy,
+    ):
+        stream = copy.add_stream("h264", options={"preset": "veryfast"}, time_base=TIME_BASE)
+        for frame, value in zip(decode.read_frames(path), values, strict=True):
+            if frame.index == 0:  # H.264 needs even sides
+                encoder = stream.codec_context
+                encoder.height, encoder.width = (side + side % 2 for side in frame.pixels.shape[:2])
+            text = "no score" if np.isnan(value) else f"{label} {value:.1f}{caveat}"
+            picture = av.VideoFrame.from_ndarray(_captioned(frame.pixels, text), format="rgb24")
+            picture.pts, picture.time_base = round(frame.time / TIME_BASE), TIME_BASE
+            copy.mux(stream.encode(picture))
+        copy.mux(stream.encode())
+
+
+def _captioned(image: Image, text: str) -> Image:
+    image, size = image.copy(), min(image.shape[:2]) / 600
+    font = (cv2.FONT_HERSHEY_SIMPLEX, size)
+    (width, height), _ = cv2.getTextSize(text, *font, 2)
+    image[: 2 * height, : width + height] //= 4
+    return cv2.putText(
+        image, text, (height // 2, 3 * height // 2), *font, (255,) * 3, 2, cv2.LINE_AA
+    )

@@ -1,0 +1,1 @@
+"""Devices, hosts, threads, locks, files, progress and downloads."""

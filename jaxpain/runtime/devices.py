@@ -1,0 +1,52 @@
+"""The device mesh, and the cache of compiled programs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxpain.runtime import files
+
+AXIS = "batch"
+SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
+
+
+def mesh_of(devices: Sequence[Any]) -> Mesh:
+    return Mesh(np.array(devices), (AXIS,))
+
+
+def replicate(tree: Any, mesh: Mesh) -> Any:
+    """Copies `tree`, which every host holds, to every device."""
+    whole = NamedSharding(mesh, WHOLE)
+    if jax.process_count() == 1:
+        return jax.device_put(tree, whole)
+    return jax.tree.map(
+        lambda leaf: jax.make_array_from_callback(
+            np.shape(leaf), whole, np.asarray(leaf).__getitem__
+        ),
+        tree,
+    )
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def described() -> list[str]:
+    kinds = [device.device_kind for device in jax.devices()]
+    return [f"{kinds.count(kind)} x {kind}" for kind in sorted(set(kinds))]
+
+
+def keep_compiled_programs() -> None:
+    """Whoever can write to this cache can run code, so it is private to the user."""
+    if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        return
+    folder = files.home() / "compiled"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return  # a read-only home only costs time
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
