@@ -136,7 +136,7 @@ def _full_model():
 
     encoder = Encoder(build_backbone("alexnet", "random"), "alexnet", 1, "float32", "embedding")
     weights = get_weights(VideoRegressor(4096, 1024, 2, 1, np.random.default_rng(0), None))
-    card = Card("cnn_gru", 30, shape(0), 48, 683, {}, True, False, [])
+    card = Card("cnn_gru", 30, shape(0), 48, 683, {}, {}, True, False, [])
     save_model(
         epath.Path(_scratch().name),
         GruModel([VAS], encoder, {"hidden": 1024, "layers": 2}, weights),

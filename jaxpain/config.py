@@ -48,6 +48,7 @@ class Model:
     weights: str = "pretrained"  # or "random", or a file
     width: float = 1.0  # a share of the backbone's channels, for random weights
     train_backbone: bool = True
+    features: str | None = None  # "grid", or "embedding" as when Erekat's AlexNet is trained
     hidden: int = 1024
     layers: int = 2
 

@@ -65,6 +65,11 @@ def pspi_group(scores: ArrayLike) -> np.ndarray:
     return np.where(np.isnan(scores), np.nan, np.digitize(np.asarray(scores), (0.5, 1.5, 3.5)))
 
 
+def has_fractions(scores: ArrayLike) -> bool:
+    """Predictions of such scores are not rounded."""
+    return bool((np.asarray(scores) % 1 > 0).any())
+
+
 def label(name: str, partial_pspi: bool) -> str:
     """How a scale is shown to people."""
     if name not in (PSPI.name, PSPI_GROUP.name):

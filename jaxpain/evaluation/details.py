@@ -18,6 +18,7 @@ def run_details(method: Method, folds: list[Fold]) -> dict[str, Any]:
     example = int(data.starts[0] + data.lengths[0] // 2)
     return {
         "videos": data.video_table().to_dict("list"),
+        "features": method.encoder and method.encoder.output,
         "mean_shape": data.mean_shape,
         "example": {"row": example, "landmarks": data.landmarks[example]},
         "folds": [_fold(fold) for fold in folds],
@@ -39,11 +40,9 @@ def _fold(fold: Fold) -> dict[str, Any]:
 def _timelines(method: Method, folds: list[Fold]) -> list[dict[str, Any]]:
     """Held-out curves of videos spread from the highest true score down, whatever was predicted."""
     data, lead = method.data, method.scales[0].name
-    names = list(under("curve", folds[0].outputs))
-    name = lead if lead in names else names[0]
     curves = np.full(len(data.frame), np.nan)
     for fold in folds:
-        curves[fold.outputs["rows"]] = fold.outputs[f"curve.{name}"]
+        curves[fold.outputs["rows"]] = fold.outputs[f"curve.{lead}"]
     units = method.units
     videos = data.video_of_row[units.index] if method.frame_level else units.index
     ranked = units[lead].groupby(videos).max().dropna().sort_values(ascending=False, kind="stable")
@@ -57,7 +56,7 @@ def _timelines(method: Method, folds: list[Fold]) -> list[dict[str, Any]]:
         timelines.append(
             {
                 "video": data.videos[video].name,
-                "scale": name,
+                "scale": lead,
                 "truth": truth,
                 "time": data.time[rows].round(3),
                 "scores": curves[rows].round(3),

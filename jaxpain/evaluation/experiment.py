@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable
+from typing import Any
 
 from etils import epath
 
@@ -11,7 +12,7 @@ from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
 from jaxpain.data.store import open_dataset, require_source
 from jaxpain.errors import InputError, NewerFormat
-from jaxpain.evaluation import runs
+from jaxpain.evaluation import intervals, runs, summary
 from jaxpain.evaluation.crossval import CrossValidation, Fold
 from jaxpain.evaluation.details import run_details
 from jaxpain.evaluation.predictions import prediction_table
@@ -113,14 +114,18 @@ def _is_whole(model: epath.Path) -> bool:
 
 
 def _card(method: Method, run: Run) -> storage.Card:
-    data = method.data
+    data, widths = method.data, dict[str, dict[str, Any]]()
+    for name in (name for name, figures in run.metrics.items() if "coverage" in figures):
+        for way, residuals in summary.ways_of_scoring(run.rows(name)).items():
+            widths.setdefault(way, {})[name] = intervals.width(residuals)
     return storage.Card(
         method=method.config.method,
         fps=data.fps,
         mean_shape=data.mean_shape,
         shortest_clip=int(data.lengths.min()),
         longest_clip=int(data.lengths.max()),
-        half_widths={name: m["half_width"] for name, m in run.metrics.items() if "half_width" in m},
+        widths=widths.get(summary.WITHOUT_REFERENCE, {}),
+        reference_widths=widths.get(summary.WITH_REFERENCE, {}),
         synthetic=data.synthetic,
         partial_pspi=data.partial_pspi,
         notes=data.caveats,

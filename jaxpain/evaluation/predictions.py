@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from jaxpain.evaluation.crossval import Fold
+from jaxpain.evaluation.summary import WITHOUT_REFERENCE
 from jaxpain.methods.base import Method
-from jaxpain.scales import PSPI, PSPI_GROUP, Scale
+from jaxpain.scales import PSPI, PSPI_GROUP, Scale, has_fractions
 
 COLUMNS = [
     "subject",
@@ -29,7 +30,8 @@ def prediction_table(method: Method, folds: list[Fold]) -> pd.DataFrame:
     table = table.sort_index(kind="stable").sort_values(
         "scale", key=lambda c: c.map(order), kind="stable"
     )
-    return table[COLUMNS].reset_index(drop=True)
+    optional = table.columns.intersection([WITHOUT_REFERENCE])
+    return table[[*COLUMNS, *optional]].reset_index(drop=True)
 
 
 def best_constant(scale: Scale, training_scores: np.ndarray) -> float:
@@ -37,7 +39,7 @@ def best_constant(scale: Scale, training_scores: np.ndarray) -> float:
     known = training_scores[~np.isnan(training_scores)]
     if scale == PSPI_GROUP:
         return float(np.bincount(known.astype(int)).argmax())
-    return float(scale.round(np.median(known)))
+    return float(np.median(known))
 
 
 def _rows(method: Method, fold: Fold, number: int) -> Iterator[pd.DataFrame]:
@@ -45,19 +47,23 @@ def _rows(method: Method, fold: Fold, number: int) -> Iterator[pd.DataFrame]:
         names: pd.DataFrame, scale: Scale, truth: np.ndarray, scores: np.ndarray, seen: np.ndarray
     ) -> pd.DataFrame:
         scores = scores.astype(float).round(6)
+        finish = scale.clip if has_fractions(np.append(truth, seen)) else scale.round
         return names.assign(
             fold=number,
             scale=scale.name,
             truth=truth.astype(float),
             prediction=scores,
-            rounded=scale.round(scores),
-            baseline=best_constant(scale, seen),
+            rounded=finish(scores),
+            baseline=finish(best_constant(scale, seen)),
         )
 
     names = method.units.iloc[fold.test][["subject", "video", "frame"]]
     for column, scale in enumerate(method.scales):
         truth, scores = method.truth[:, column], fold.outputs["scores"][:, column]
-        yield rows(names, scale, truth[fold.test], scores, np.delete(truth, fold.test))
+        table = rows(names, scale, truth[fold.test], scores, np.delete(truth, fold.test))
+        if np.isfinite(without := fold.outputs.get(WITHOUT_REFERENCE, np.zeros(0))).any():
+            table[WITHOUT_REFERENCE] = without[:, column].round(6)
+        yield table
 
     if (curve := fold.outputs.get(f"curve.{PSPI.name}")) is not None:
         data, scored = method.data, fold.outputs["rows"]

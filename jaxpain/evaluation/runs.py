@@ -142,7 +142,11 @@ class Run:
 
     @functools.cached_property
     def metrics(self) -> dict[str, dict[str, Any]]:
-        summary = summarise(self.predictions, by_subject=self.protocol not in SPLIT_NOTES)
+        summary = summarise(
+            self.predictions,
+            self.protocol not in SPLIT_NOTES,
+            widths_vary=self.record["format"] > 1,
+        )
         return {
             name: {**figures, "label": self.label(name), "notes": self.notes}
             for name, figures in summary.items()

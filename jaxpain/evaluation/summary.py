@@ -7,14 +7,18 @@ import numpy as np
 import pandas as pd
 
 from jaxpain.evaluation import intervals, metrics
-from jaxpain.scales import PSPI, PSPI_GROUP
+from jaxpain.scales import PSPI, PSPI_GROUP, has_fractions
 
+WITH_REFERENCE, WITHOUT_REFERENCE = "with_reference", "without_reference"
+LEVELS = ("low", "middle", "high")
 RESAMPLES = 2000
 BOOTSTRAP_SEED = 0
 LEAST_SUBJECTS = 5  # a bootstrap of fewer supports no claim
 
 
-def summarise(predictions: pd.DataFrame, by_subject: bool) -> dict[str, dict[str, Any]]:
+def summarise(
+    predictions: pd.DataFrame, by_subject: bool, widths_vary: bool = True
+) -> dict[str, dict[str, Any]]:
     """Figures for each scale. Intervals for new people need folds that are `by_subject`."""
     summary = {}
     for name, rows in predictions.groupby("scale", sort=False):
@@ -24,22 +28,75 @@ def summarise(predictions: pd.DataFrame, by_subject: bool) -> dict[str, dict[str
             figures["gain_interval"][0] > 0 and figures["subjects"] >= LEAST_SUBJECTS
         )
         if by_subject and name != PSPI.name:
-            residuals = intervals.video_residuals(rows)
-            figures["half_width"] = intervals.half_width(residuals)
-            figures["coverage"] = intervals.coverage(residuals)
+            figures |= _intervals(rows, widths_vary)
         summary[str(name)] = figures
     return summary
+
+
+def ways_of_scoring(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The residuals of every video without a reference, and with one of those that have it."""
+    plain = rows.get(WITHOUT_REFERENCE, rows.prediction * np.nan)
+    ways = {WITHOUT_REFERENCE: rows.assign(prediction=plain.fillna(rows.prediction))}
+    ways |= {WITH_REFERENCE: rows[plain.notna()]} if plain.notna().any() else {}
+    return {way: intervals.video_residuals(own) for way, own in ways.items()}
+
+
+def _intervals(rows: pd.DataFrame, widths_vary: bool) -> dict[str, Any]:
+    ways = {
+        way: own.assign(covered=intervals.covered(own, widths_vary))
+        for way, own in ways_of_scoring(rows).items()
+    }
+    plain = ways[WITHOUT_REFERENCE]
+    width = intervals.width(plain, widths_vary)
+    reported = pd.concat(ways.values()).groupby(level=0).last()  # with a reference where one is
+    figures: dict[str, Any] = {
+        "half_width": float(width.at(plain.prediction).mean()) if width else np.inf,
+        "coverage": float(reported.covered.mean()),
+    }
+    if rows.scale.iloc[0] != PSPI_GROUP.name:
+        figures["by_level"] = _by_level(reported)
+    if WITH_REFERENCE in ways:  # the same videos, both ways
+        whole = not has_fractions(rows.truth)
+        both = ways[WITH_REFERENCE].index
+        figures |= {way: _agreement(own.loc[both], whole) for way, own in ways.items()}
+    return figures
+
+
+def _by_level(videos: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """Figures for each third of the range that the true scores span."""
+    edges = np.linspace(videos.truth.min(), videos.truth.max(), len(LEVELS) + 1)
+    levels = videos.groupby(np.digitize(videos.truth, edges[1:-1], right=True))
+    whole = not has_fractions(videos.truth)
+    return {
+        LEVELS[level]: {"from": own.truth.min(), "to": own.truth.max(), **_agreement(own, whole)}
+        for level, own in levels
+    }
+
+
+def _agreement(videos: pd.DataFrame, whole: bool) -> dict[str, float]:
+    scores = np.floor(videos.prediction + 0.5) if whole else videos.prediction
+    return {
+        "n": len(videos),
+        "mae": metrics.mae(videos.truth, scores),
+        "bias": float((videos.prediction - videos.truth).mean()),
+        "coverage": float(videos.covered.mean()),
+    }
 
 
 def _scores(rows: pd.DataFrame) -> dict[str, Any]:
     errors = rows[["rounded", "baseline"]].sub(rows.truth, axis=0).abs().assign(count=1)
     sums = errors.groupby(rows.subject).sum().to_numpy()
+    both = rows[["truth", "prediction"]]
     return {
         "mae": metrics.mae(rows.truth, rows.rounded),
         "baseline_mae": metrics.mae(rows.truth, rows.baseline),
         "unrounded_mae": metrics.mae(rows.truth, rows.prediction),
         "icc": metrics.icc(rows.truth, rows.prediction),
         "pearson": metrics.pearson(rows.truth, rows.prediction),
+        "within_subject_r": metrics.pearson(
+            *(both - both.groupby(rows.subject).transform("mean")).T.to_numpy()
+        ),
+        "bias": float((rows.prediction - rows.truth).mean()),
         "mae_interval": _bootstrap(sums, lambda total: total[:, 0] / total[:, 2]),
         "gain_interval": _bootstrap(sums, lambda total: (total[:, 1] - total[:, 0]) / total[:, 2]),
     }

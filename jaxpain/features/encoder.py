@@ -1,22 +1,26 @@
 """A backbone as methods use it: loaded from a config, run on faces, cached, stored in a model."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from etils import epath
+from flax import nnx
+from jaxtyping import Array
 
 from jaxpain import config
 from jaxpain.data.dataset import Dataset
 from jaxpain.face.crop import SIDE
+from jaxpain.face.patch import patches
 from jaxpain.face.preprocess import View
 from jaxpain.features.blinds import blinds_extractor
 from jaxpain.features.cache import Extractor, FeatureCache
-from jaxpain.features.extract import Features
+from jaxpain.features.extract import Features, layer_of
 from jaxpain.models.backbones import BACKBONES, build_backbone
 from jaxpain.models.base import Backbone
+from jaxpain.models.grid import Grid
 from jaxpain.models.layers import get_weights, set_weights
 from jaxpain.runtime import files
 from jaxpain.runtime.files import Arrays, Settings
@@ -28,9 +32,20 @@ class Output(NamedTuple):
     view: View
     extractor: Callable[[Backbone, str], Features]  # takes the precision
     prepare: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda faces, landmarks: faces
+    network: Callable[[Backbone], Backbone] = lambda whole: whole  # the part that is used
+
+
+def _grid_in_half_precision(grid: Backbone, patches: Array, layer: str) -> Array:
+    """A frame has thousands of these features, and this halves their cache."""
+    return layer_of(grid, patches, layer).astype(np.float16)
+
+
+def _grid(grid: Backbone, precision: str) -> Features:
+    return Features(grid, "embedding", precision, _grid_in_half_precision, views=4)
 
 
 OUTPUTS = {
+    "grid": Output("crop", _grid, patches, Grid),
     "embedding": Output("registered", lambda net, precision: Features(net, "embedding", precision)),
     "blinds": Output("crop", lambda net, precision: blinds_extractor(net, True, precision)),
     "unstretched_blinds": Output(
@@ -39,7 +54,7 @@ OUTPUTS = {
 }
 
 
-@dataclass
+@dataclasses.dataclass
 class Encoder:
     backbone: Backbone
     name: str
@@ -50,7 +65,9 @@ class Encoder:
     @classmethod
     def of(cls, model: config.Model, output: str, precision: str, seed: int) -> Self:
         backbone = build_backbone(model.backbone, model.weights, model.width, seed)
-        return cls(backbone, model.backbone, model.width, precision, output)
+        return cls(
+            OUTPUTS[output].network(backbone), model.backbone, model.width, precision, output
+        )
 
     @property
     def view(self) -> View:
@@ -63,6 +80,10 @@ class Encoder:
 
     def __call__(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         return self.extract(OUTPUTS[self.output].prepare(faces, landmarks))
+
+    def with_weights(self, weights: Arrays) -> Self:
+        backbone = set_weights(nnx.clone(self.backbone), weights, "The fit")
+        return dataclasses.replace(self, backbone=backbone)
 
     @functools.cached_property
     def key(self) -> str:
@@ -91,5 +112,5 @@ class Encoder:
     @classmethod
     def restore(cls, settings: Settings, arrays: Arrays) -> Self:
         saved = settings["encoder"]
-        backbone = BACKBONES[saved["name"]](None, saved["width"])
+        backbone = OUTPUTS[saved["output"]].network(BACKBONES[saved["name"]](None, saved["width"]))
         return cls(set_weights(backbone, files.under("backbone", arrays), "The model"), **saved)

@@ -51,8 +51,12 @@ class Features:
 
     def __call__(self, images: UInt8[np.ndarray, "n h w 3"]) -> Float[np.ndarray, "n features"]:
         images = np.asarray(images)
-        least = self._backbone.least_side
-        if images.dtype != np.uint8 or images.shape[3:] != (3,) or min(images.shape[1:3]) < least:
+        least, channels = self._backbone.least_side, (self._backbone.channels,)
+        if (
+            images.dtype != np.uint8
+            or images.shape[3:] != channels
+            or min(images.shape[1:3]) < least
+        ):
             raise InputError(
                 f"Got {images.dtype} images of shape {images.shape}. Give uint8 RGB as "
                 f"[n, height, width, 3], with sides of at least {least}."

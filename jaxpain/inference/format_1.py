@@ -16,7 +16,9 @@ LANDMARK_MAP = "landmark_map.safetensors"
 
 def card(stored: Settings) -> Settings:
     """The card as today's format has it."""
-    return {name: stored[name] for name in stored.keys() - {"limits", "needs_landmark_map"}}
+    kept = stored.keys() - {"limits", "needs_landmark_map", "half_widths"}
+    widths = {s: None if w is None else [w, 0, w] for s, w in stored["half_widths"].items()}
+    return {name: stored[name] for name in kept} | {"widths": widths, "reference_widths": {}}
 
 
 def landmark_map(model: epath.Path) -> LandmarkMap:

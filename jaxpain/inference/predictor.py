@@ -17,13 +17,12 @@ from jaxpain.face.calibrate import LandmarkMap
 from jaxpain.face.preprocess import Preprocessor, TrackedFrame
 from jaxpain.face.register import Registration
 from jaxpain.face.track import FRAMES_AHEAD
-from jaxpain.inference import storage
+from jaxpain.inference import episodes, storage, widths
 from jaxpain.inference.stream import Stream
-from jaxpain.methods.windows import Windows
 from jaxpain.runtime import files, progress
 from jaxpain.runtime.threads import prefetch
+from jaxpain.scales import PSPI
 
-MOST_REFERENCE_FRAMES = 1000
 FACES_AT_ONCE = 32
 BATCHES_AHEAD = 4  # so that tracking goes on while the backbone compiles
 NO_LANDMARKS = np.full((66, 2), np.nan, np.float16)
@@ -40,6 +39,8 @@ class Prediction:
       intervals: the 90% interval of each score, or None where none was measured.
       status: starts with "ok" if there are scores, and otherwise says why not.
       frames: a row for each frame, with `frame`, `time`, `face` and a column for each curve.
+      episodes: a row for each, with its `scale`, its `start`, `peak` and `end` in seconds, and the
+        `score` at its peak.
       landmarks: [frames, 66, 2], in pixels. They are NaN where there is no face.
     """
 
@@ -47,6 +48,7 @@ class Prediction:
     intervals: dict[str, tuple[float, float] | None]
     status: str
     frames: pd.DataFrame
+    episodes: pd.DataFrame
     landmarks: np.ndarray = field(repr=False)
 
     @property
@@ -89,11 +91,11 @@ class Predictor:
           (3.2, 'ok')
         """
         rest = self.reference_features(reference)
-        windows, preprocess = Windows(self.model, self.card.longest_clip, rest), self.preprocessor()
+        scorer, preprocess = self.model.scorer(self.card.longest_clip, rest), self.preprocessor()
         times, shapes, last_scored = [], [], []
         scored, fresh = 0, False
         for batch, features in self._features(preprocess, Path(video)):
-            windows.extend(features)
+            scorer.extend(features)
             for tracked in batch:
                 scored += tracked.rows
                 fresh = tracked.verdict == judge.USED and (fresh or tracked.rows > 0)
@@ -110,14 +112,22 @@ class Predictor:
         refusal = self._refusal(preprocess.verdicts, scored)
         scores: dict[str, float | None] = dict.fromkeys(scale.name for scale in self.model.scales)
         if refusal is None:
-            summary = windows.finish()
+            summary = scorer.finish()
             scores |= summary.video
             for name, curve in summary.frames.items():
                 table[name] = np.append(curve, np.nan)[last_scored]
         remarks = [refusal or "ok", *self.remarks(preprocess)]
         if refusal is None and (unfit := has_face.sum() - preprocess.verdicts[judge.USED]):
             remarks.append(f"{unfit} frames left out")
-        return Prediction(scores, self._intervals(scores), "; ".join(remarks), table, landmarks)
+        measured = self.card.widths if rest is None else self.card.reference_widths
+        intervals: dict[str, tuple[float, float] | None] = dict.fromkeys(scores)
+        for scale in self.model.scales:
+            if (score := scores[scale.name]) is not None and scale.name in measured:
+                intervals[scale.name] = widths.interval(score, measured[scale.name], scale)
+        if refusal is None and rest is not None and not measured:
+            remarks.append("no interval, because the model's study had no references")
+        status = "; ".join(remarks)
+        return Prediction(scores, intervals, status, table, self._episodes(table), landmarks)
 
     def stream(self, reference: Reference = None) -> Stream:
         """Starts scoring frames that come one at a time, as from a camera.
@@ -133,8 +143,8 @@ class Predictor:
           >>> stream.push(frame, time=0.04)  # doctest: +SKIP
           {'VAS': 0.4}
         """
-        windows = Windows(self.model, self.card.longest_clip, self.reference_features(reference))
-        return Stream(self.preprocessor(), self.features_of, windows, self.remarks, self.card.fps)
+        scorer = self.model.scorer(self.card.longest_clip, self.reference_features(reference))
+        return Stream(self.preprocessor(), self.features_of, scorer, self.remarks, self.card.fps)
 
     def preprocessor(self) -> Preprocessor:
         views = [self.model.view] if self.model.view else []
@@ -154,7 +164,11 @@ class Predictor:
         if not self.model.takes_reference:
             raise InputError(f"A {self.card.method} model takes no reference. Train with pooled.")
         batches = (rows for _, rows in self._features(self.preprocessor(), Path(reference)))
-        rows = list(itertools.islice(itertools.chain.from_iterable(batches), MOST_REFERENCE_FRAMES))
+        rows = list(
+            itertools.islice(
+                itertools.chain.from_iterable(batches), self.model.most_reference_frames
+            )
+        )
         if not rows:
             raise InputError(f"{reference} shows no usable face. Give another reference.")
         return np.array(rows)
@@ -187,17 +201,21 @@ class Predictor:
             return f"too few frames with a face: {scored}, and the model needs {self.least_frames}"
         return None
 
-    def _intervals(self, scores: dict[str, float | None]) -> dict[str, tuple[float, float] | None]:
-        intervals: dict[str, tuple[float, float] | None] = dict.fromkeys(scores)
-        for scale in self.model.scales:
-            if (score := scores[scale.name]) is not None and scale.name in self.card.half_widths:
-                width = self.card.half_widths[scale.name]
-                width = math.inf if width is None else width
-                intervals[scale.name] = (
-                    float(scale.clip(score - width)),
-                    float(scale.clip(score + width)),
-                )
-        return intervals
+    def _episodes(self, frames: pd.DataFrame) -> pd.DataFrame:
+        found = [
+            episodes.episodes(
+                frames.time.to_numpy(),
+                frames[scale.name].to_numpy(),
+                scale,
+                scale.name in self.model.reversed_scales,
+            )
+            for scale in dict.fromkeys([*self.model.scales, PSPI])
+            if scale.name in frames
+        ]
+        found = [table for table in found if len(table)]
+        return (
+            pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=episodes.COLUMNS)
+        )
 
 
 def _in_batches(frames: Iterable[TrackedFrame]) -> Iterator[list[TrackedFrame]]:

@@ -33,7 +33,8 @@ class Card:
     mean_shape: np.ndarray
     shortest_clip: int  # frames
     longest_clip: int
-    half_widths: dict[str, float | None]  # of the 90% intervals; None is the whole scale
+    widths: dict[str, list[float] | None]  # of the 90% intervals, for the scales that have them
+    reference_widths: dict[str, list[float] | None]  # the same, when there is a reference
     synthetic: bool
     partial_pspi: bool
     notes: list[str]

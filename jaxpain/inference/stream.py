@@ -9,7 +9,7 @@ from jaxpain.face import judge
 from jaxpain.face.crop import Image
 from jaxpain.face.decode import Frame
 from jaxpain.face.preprocess import Preprocessor, TrackedFrame
-from jaxpain.methods.windows import Windows
+from jaxpain.methods.scorers import Scorer
 
 
 class Stream:
@@ -19,7 +19,7 @@ class Stream:
         self,
         preprocess: Preprocessor,
         features_of: Callable[[list[TrackedFrame]], np.ndarray],
-        scorer: Windows,
+        scorer: Scorer,
         remarks: Callable[[Preprocessor], list[str]],
         fps: float,
     ) -> None:

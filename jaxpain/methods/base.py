@@ -1,9 +1,9 @@
 """The interface that every method offers to evaluation and prediction."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from etils import epath
@@ -11,10 +11,11 @@ from etils import epath
 from jaxpain import config as configs
 from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
-from jaxpain.errors import InputError
+from jaxpain.errors import InputError, require_choice
 from jaxpain.face.preprocess import View
 from jaxpain.features.encoder import Encoder
 from jaxpain.methods.figures import Details, Figure, Photos, by_epoch
+from jaxpain.methods.scorers import Scorer, Scores, Values, Windows
 from jaxpain.models.backbones import require_weights
 from jaxpain.runtime.files import Arrays, Settings
 from jaxpain.scales import Scale
@@ -40,12 +41,6 @@ DIVERGED = (
 
 
 @dataclass
-class Scores:
-    video: dict[str, float]
-    frames: dict[str, np.ndarray]  # curves over time
-
-
-@dataclass
 class Job:
     """One fit within a run."""
 
@@ -58,7 +53,9 @@ class Model(abc.ABC):
 
     scores_one_frame: ClassVar[bool] = False
     takes_reference: ClassVar[bool] = False
+    most_reference_frames: ClassVar[int] = 1000
     scales: list[Scale]
+    reversed_scales: Collection[str] = ()  # those that fall as the expression rises
     encoder: Encoder | None = None
 
     @property
@@ -75,12 +72,13 @@ class Model(abc.ABC):
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
         """Scores one clip. `reference` has the features of the same person without pain."""
 
-    def follow(
-        self, features: np.ndarray, state: Any, reference: np.ndarray | None = None
-    ) -> tuple[dict[str, float], Any]:
+    def scorer(self, longest_clip: int, reference: np.ndarray | None) -> Scorer:
+        """What scores one recording of any length, or a stream."""
+        return Windows(self.score, self.step, longest_clip)
+
+    def step(self, features: np.ndarray, state: Any) -> tuple[Values, Any]:
         """The curves at the last row. `state` is None, or what this gave for one row fewer."""
-        curves = self.score(features, reference).frames
-        return {name: float(curve[-1]) for name, curve in curves.items()}, None
+        return {name: float(curve[-1]) for name, curve in self.score(features).frames.items()}, None
 
     @abc.abstractmethod
     def store(self) -> tuple[Settings, Arrays]:
@@ -88,7 +86,7 @@ class Model(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> Self: ...
+    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> "Model": ...
 
 
 class Method(abc.ABC):
@@ -184,20 +182,36 @@ class Method(abc.ABC):
         faces = self.data.faces(rows, model.view) if model.view else np.zeros(0)
         return model.features(faces, self.data.landmarks[rows])
 
+    def reference_features(self, video: int) -> np.ndarray | None:
+        """The features of a video's reference, if it has one and the method uses it."""
+        return None
+
     def predict(self, model: Model, test: np.ndarray) -> Arrays:
-        """`scores` [units, scales], and each curve as `curve.NAME` over the data set's `rows`."""
-        videos = self.units.index[test]
-        scored = [model.score(self.video_features(model, video)) for video in videos]
+        """`scores` [units, scales], and each curve as `curve.NAME` over the data set's `rows`.
+
+        `without_reference` has other scores for the videos that were scored with one.
+        """
+        videos, scored = self.units.index[test], []
+        without = np.full((len(test), len(self.scales)), np.nan)
+        for place, video in enumerate(videos):
+            features, reference = self.video_features(model, video), self.reference_features(video)
+            scored.append(model.score(features, reference))
+            if reference is not None:
+                without[place] = list(model.score(features).video.values())
         curves = {
             f"curve.{name}": np.concatenate([one.frames[name] for one in scored])
             for name in scored[0].frames
         }
         return curves | {
-            "scores": np.array(
-                [[one.video[scale.name] for scale in self.scales] for one in scored]
-            ),
+            "scores": np.array([list(one.video.values()) for one in scored]),
+            "without_reference": without,
             "rows": np.concatenate([self.data.rows(video) for video in videos]),
         }
+
+
+def face_output(name: str) -> str:
+    require_choice("model.features", name, ("grid", "embedding"))
+    return name
 
 
 def frozen_backbone_fields(config: Config) -> list[str]:

@@ -15,8 +15,9 @@ from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError, require_choice
 from jaxpain.features.encoder import Encoder
 from jaxpain.methods import blinds_figures
-from jaxpain.methods.base import Job, Method, Model, Scores, frozen_backbone_fields
+from jaxpain.methods.base import Job, Method, Model, frozen_backbone_fields
 from jaxpain.methods.figures import Details, Figure, Photos
+from jaxpain.methods.scorers import FrameByFrame, Scorer, Scores
 from jaxpain.runtime import files, hosts
 from jaxpain.runtime.files import Arrays, Settings
 from jaxpain.runtime.versions import code_version
@@ -42,6 +43,10 @@ def undersample(groups: np.ndarray, shares: tuple[float, ...], seed: int) -> np.
         for group, share in enumerate(shares)
     ]
     return np.sort(np.concatenate(kept))
+
+
+def _pool(groups: np.ndarray) -> Scores:
+    return Scores({PSPI_GROUP.name: peak_group(groups)}, {PSPI_GROUP.name: groups.astype(float)})
 
 
 class BlindsModel(Model):
@@ -71,13 +76,10 @@ class BlindsModel(Model):
         return self.select(self.encoder(faces, landmarks))
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
-        groups = self._classifier.predict(features).astype(float)
-        return Scores({PSPI_GROUP.name: peak_group(groups)}, {PSPI_GROUP.name: groups})
+        return _pool(self._classifier.predict(features))
 
-    def follow(
-        self, features: np.ndarray, state: Any, reference: np.ndarray | None = None
-    ) -> tuple[dict[str, float], Any]:
-        return super().follow(features[-1:], state)
+    def scorer(self, longest_clip: int, reference: np.ndarray | None) -> Scorer:
+        return FrameByFrame(self._classifier.predict, _pool, reach=1)
 
     def store(self) -> tuple[Settings, Arrays]:
         settings, arrays = self.encoder.store()

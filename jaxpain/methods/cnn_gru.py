@@ -1,6 +1,5 @@
 """Erekat et al. 2020: registered faces, a CNN, a GRU and the consistency loss."""
 
-import dataclasses
 import itertools
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,8 +12,10 @@ from jaxpain.config import Config, Rules, require_numbers
 from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError, require_choice
 from jaxpain.features.encoder import Encoder
-from jaxpain.methods.base import BACKBONE_FIELDS, DIVERGED, Job, Method, Model, Scores
-from jaxpain.methods.figures import Details, Figure, Photos, registration
+from jaxpain.methods.base import BACKBONE_FIELDS, DIVERGED, Job, Method, Model, face_output
+from jaxpain.methods.figures import Details, Figure, Photos, model_input
+from jaxpain.methods.scorers import Scores, Values
+from jaxpain.methods.standardise import feature_scaling
 from jaxpain.models.layers import get_weights, prepared, set_weights
 from jaxpain.models.regressor import VideoRegressor
 from jaxpain.runtime import devices
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from jaxpain.training.loop import Trained
 
 FRAMES_AT_ONCE = 64
+
+INPUT_LENGTH = 1.0
 RATES = ("lr", "dropout", "l2")
 
 
@@ -36,6 +39,9 @@ class GruModel(Model):
     ) -> None:
         self.scales, self.encoder, self._shape, self._weights = scales, encoder, shape, weights
         inputs = encoder.backbone.size("embedding")
+        weights = weights | {
+            "spread": np.broadcast_to(weights["spread"], inputs)
+        }  # one in format 1
         network = VideoRegressor(inputs, scales=len(scales), rng=None, backbone=None, **shape)
         self._network = jax.device_put(
             prepared(set_weights(network, weights, "The model"), encoder.precision)
@@ -46,9 +52,7 @@ class GruModel(Model):
         curves, _ = self._run(features, self._at_rest)
         return Scores({name: float(curve[-1]) for name, curve in curves.items()}, curves)
 
-    def follow(
-        self, features: np.ndarray, state: Any, reference: np.ndarray | None = None
-    ) -> tuple[dict[str, float], Any]:
+    def step(self, features: np.ndarray, state: Any) -> tuple[Values, Any]:
         curves, state = self._run(features[-1:] if state else features, state or self._at_rest)
         return {name: float(curve[-1]) for name, curve in curves.items()}, state
 
@@ -89,7 +93,10 @@ class CnnGru(Method):
             raise InputError(
                 "A correlation needs several videos in a batch. Set train.batch_size to 3 or more."
             )
-        self.encoder = Encoder.of(config.model, "embedding", config.precision, config.seed)
+        is_erekats = config.model.train_backbone and config.model.backbone == "alexnet"
+        output = face_output(config.model.features or ("embedding" if is_erekats else "grid"))
+        self._standardises = output == "grid" or not config.model.train_backbone
+        self.encoder = Encoder.of(config.model, output, config.precision, config.seed)
         self._shape = {"hidden": config.model.hidden, "layers": config.model.layers}
 
     @classmethod
@@ -98,6 +105,7 @@ class CnnGru(Method):
         return [
             *super().fields(config),
             *BACKBONE_FIELDS,
+            "model.features",
             *("scales", "eval.search", "model.train_backbone", "model.hidden", "model.layers"),
             *(
                 f"train.{name}"
@@ -128,7 +136,7 @@ class CnnGru(Method):
 
     @classmethod
     def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
-        return [registration(details, photos)]
+        return [model_input(details, photos)]
 
     def prepare(self) -> None:
         from jaxpain.data.loader import Loader  # Optax would slow down `predict`
@@ -136,17 +144,16 @@ class CnnGru(Method):
 
         config, data, videos = self.config, self.data, self.units.index.to_numpy()
         backbone = self.encoder.backbone if config.model.train_backbone else None
-        if backbone is None:
-            self._cache = self.encoder.cache(data, config.data.folder())
-            clips = (self._cache[data.rows(video)].astype(float) for video in videos)
-            self._moments = np.array([[clip.mean(0), np.square(clip).mean(0)] for clip in clips])
-        else:
+        if self._standardises:
+            self._cache = self._features = self.encoder.cache(data, config.data.folder())
+        if backbone:
             self._cache = self.encoder.picture_cache(data, config.data.folder())
         targets = [scale.normalise(self.truth[:, n]) for n, scale in enumerate(self.scales)]
+        self._targets = np.column_stack(targets)
         loader = Loader(
             lambda unit: self._cache[data.rows(videos[unit])],
             data.lengths[videos],
-            np.column_stack(targets),
+            self._targets,
             batching(self._batch_size, backbone, config.eval.search),
             devices.mesh_of(jax.devices()),
         )
@@ -179,10 +186,8 @@ class CnnGru(Method):
         weights = get_weights(trained.model)
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise InputError(DIVERGED)
-        encoder = self.encoder
-        if tuned := under("backbone", weights):
-            backbone = set_weights(type(encoder.backbone)(None, encoder.width), tuned, "The fit")
-            encoder = dataclasses.replace(encoder, backbone=backbone)
+        tuned = under("backbone", weights)
+        encoder = self.encoder.with_weights(tuned) if tuned else self.encoder
         temporal = {
             name: array for name, array in weights.items() if not name.startswith("backbone.")
         }
@@ -197,10 +202,10 @@ class CnnGru(Method):
         self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job
     ) -> "Trained":
         trainer = self._trainer
-        if not self.config.model.train_backbone:
-            mean, mean_square = self._moments[train].mean(axis=0)
-            variance = np.mean(mean_square - np.square(mean))
-            trainer = trainer.standardised(mean, np.sqrt(np.where(variance > 1e-12, variance, 1)))
+        if self._standardises:
+            centre, spread = feature_scaling(map(self._features.video, self.units.index[train]))
+            usual = np.ma.median(np.ma.masked_invalid(self._targets[train]), axis=0).filled(0.5)
+            trainer = trainer.standardised(centre, spread / INPUT_LENGTH, usual)
         rates = [(point["lr"], point["dropout"], point["l2"]) for point in points]
         return trainer.train(train, held_out, rates, epochs, job.folder, job.advance)
 

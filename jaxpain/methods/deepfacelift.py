@@ -23,7 +23,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from jaxpain.config import Config, require_numbers
 from jaxpain.errors import InputError
 from jaxpain.face.landmarks import POINTS, Shapes, eye_distance
-from jaxpain.methods.base import DIVERGED, Job, Method, Model, Scores
+from jaxpain.methods.base import DIVERGED, Job, Method, Model
+from jaxpain.methods.scorers import Scores
 from jaxpain.methods.standardise import moments
 from jaxpain.models.layers import Dense, Rng, get_weights, set_weights
 from jaxpain.runtime.files import Arrays, Settings, prefixed, under
@@ -114,7 +115,7 @@ class DeepFaceLift(Method):
             [s.normalise(self.truth[train, n]) for n, s in enumerate(self.scales)]
         )
         inputs = np.concatenate(clips)
-        mean, std = moments([inputs])
+        mean, std = moments(inputs)
         frame_targets = targets.repeat([len(clip) for clip in clips], axis=0).astype(np.float32)
         network, losses = self._fit_network((inputs - mean) / std, frame_targets, rng, job)
         arrays = {"input_mean": mean, "input_std": std, **prefixed("network", get_weights(network))}
@@ -177,7 +178,7 @@ def _steps(
 
 def _fit_process(table: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> Arrays:
     """A Gaussian process with a length for each statistic, fitted by marginal likelihood."""
-    mean, std = moments([table])
+    mean, std = moments(table)
     table, offset = (table - mean) / std, scores.mean()
     lengths = np.full(table.shape[1], np.sqrt(table.shape[1]))
     kernel = ConstantKernel(0.1) * RBF(lengths, (1e-1, 1e3)) + WhiteKernel(0.01, (1e-4, 1))

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxpain.face.crop import Face, points_in_crop
+from jaxpain.face.crop import SIDE, Face, points_in_crop
 from jaxpain.face.landmarks import Shapes, align
+from jaxpain.face.patch import patch, template
 from jaxpain.face.preprocess import View
 from jaxpain.face.register import Registration
+from jaxpain.models.grid import CELLS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,7 +89,26 @@ def chosen(settings: list[dict[str, Any]]) -> Listing:
     return Listing("settings", "The settings chosen in each fold.", rows)
 
 
-def registration(details: Details, photos: Photos) -> Faces:
+def model_input(details: Details, photos: Photos) -> Faces:
+    """The picture of a face that the run's backbone took."""
+    if details.get("features") != "grid":
+        return _registration(details, photos)
+    points = np.array(details["example"]["landmarks"])
+    edges = np.linspace(0, SIDE, CELLS + 1)
+    across = np.array([[(0, edge), (SIDE, edge)] for edge in edges])
+    grey = None
+    if photos:
+        grey = patch(photos["crop"], points).repeat(2, 0).repeat(2, 1).repeat(3, 2)
+    outline = None if photos else template()
+    panels = [
+        Panel("1. Landmarks", photos.get("crop"), points_in_crop(points)),
+        Panel("2. Upright, grey and evenly lit", grey, outline),
+        Panel("3. Features for each cell", grey, outline, [*across, *across[..., ::-1]]),
+    ]
+    return Faces("registration", "What the model sees of one frame.", panels)
+
+
+def _registration(details: Details, photos: Photos) -> Faces:
     points = np.array(details["example"]["landmarks"])
     warp, tracked = Registration(np.array(details["mean_shape"])), points_in_crop(points)
     closed = warp.triangles[:, [0, 1, 2, 0]]

@@ -5,13 +5,28 @@ from collections.abc import Iterable
 import numpy as np
 
 
-def moments(parts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and deviation of each column of a table in parts. A constant column's is 1."""
+def moments(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and deviation of each column. A constant column's deviation is 1."""
+    mean, variance = _mean_and_variance([table])
+    return mean.astype(table.dtype), np.sqrt(np.where(variance, variance, 1)).astype(table.dtype)
+
+
+def feature_scaling(clips: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and spread that give a backbone's features a mean squared length of 1."""
+    mean, variance = _mean_and_variance(clip.astype(np.float32) for clip in clips)
+    # A feature that is nearly silent in training must not shout on a new face.
+    spread = np.sqrt(
+        variance + np.median(variance[variance > 0]) if variance.any() else 1 + variance
+    )
+    length = np.sqrt(np.sum(variance / spread**2)) or 1
+    return mean.astype(np.float32), (length * spread).astype(np.float32)
+
+
+def _mean_and_variance(parts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     rows, sums = 0, np.zeros(())
     for part in parts:
-        rows, dtype = rows + len(part), part.dtype
+        rows += len(part)
         sums = sums + np.array([part.sum(0, float), np.einsum("ij,ij->j", part, part, dtype=float)])
     mean, mean_square = sums / rows
-    std = np.sqrt(np.maximum(mean_square - np.square(mean), 0))
-    is_constant = std <= 1e-6 * np.abs(mean) + 1e-12
-    return mean.astype(dtype), np.where(is_constant, 1, std).astype(dtype)
+    variance = mean_square - np.square(mean)
+    return mean, np.where(variance > np.square(1e-6 * np.abs(mean) + 1e-12), variance, 0)

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
-from jaxpain.models.base import Backbone, scaled
+from jaxpain.models.base import Backbone, average_to, scaled
 from jaxpain.models.kernels.pooling import max_pool_3x3
 from jaxpain.models.kernels.stages import Layers, in_stages
 from jaxpain.models.kernels.winograd import Images
@@ -42,7 +40,15 @@ class AlexNet(Backbone):
         pool: Layers = [max_pool_3x3, nnx.relu]
         rest: Layers = [self.conv2, *pool, self.conv3, nnx.relu, self.conv4, nnx.relu, self.conv5]
         x = in_stages(images, [self.conv1, *pool], [], [*rest, *pool], self.conv1.on_cpu)
-        return _adaptive_average(x).transpose(0, 3, 1, 2).reshape(len(x), -1)  # PyTorch's order
+        x = x if x.shape[1:3] == (GRID, GRID) else average_to(x, GRID)
+        return x.transpose(0, 3, 1, 2).reshape(len(x), -1)  # PyTorch's order
+
+    def early(self, images: Images) -> Images:
+        large: Layers = [self.conv1, max_pool_3x3, nnx.relu]
+        return in_stages(images, large, [self.conv2, nnx.relu], [], self.conv1.on_cpu)
+
+    def drop_late_layers(self) -> None:
+        del self.conv3, self.conv4, self.conv5, self.fc6, self.fc7, self.head
 
     def embed(self, features: Array, rate: Array | float = 0, key: Array | None = None) -> Array:
         keys = (None, None) if key is None else jax.random.split(key)
@@ -57,16 +63,3 @@ class AlexNet(Backbone):
         for ours, index in (("fc6", 1), ("fc7", 4), ("head", 6)):
             names.dense(ours, f"classifier.{index}")
         return names.finish()
-
-
-def _adaptive_average(images: Images) -> Images:
-    """Averages to 6 x 6, which at an input of 224 it already is."""
-    if images.shape[1:3] == (GRID, GRID):
-        return images
-
-    def windows(side: int) -> np.ndarray:
-        cell, pixel = np.ogrid[:GRID, :side]
-        inside = (pixel >= cell * side // GRID) & (pixel * GRID < (cell + 1) * side)
-        return inside / inside.sum(axis=1, keepdims=True)
-
-    return jnp.einsum("ih,jw,nhwc->nijc", *map(windows, images.shape[1:3]), images)

@@ -18,6 +18,7 @@ class Backbone(nnx.Module):
 
     side: ClassVar[int] = 224  # the input size that it was trained at
     least_side: ClassVar[int] = 1
+    channels: ClassVar[int] = 3
     mean: ClassVar = (0.485, 0.456, 0.406)
     std: ClassVar = (0.229, 0.224, 0.225)
     paper_layer: ClassVar[str] = "logits"
@@ -36,6 +37,14 @@ class Backbone(nnx.Module):
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
         """The convolutions, on normalised images."""
+        raise NotImplementedError
+
+    def early(self, images: Images) -> Images:
+        """The feature map at about an eighth of the images' size."""
+        raise NotImplementedError
+
+    def drop_late_layers(self) -> None:
+        """Deletes the weights that `early` does not use."""
         raise NotImplementedError
 
     def embed(self, features: Array, rate: Array | float = 0, key: Array | None = None) -> Array:
@@ -61,3 +70,18 @@ def scaled(channels: int, width: float) -> int:
 
 def average_pool(images: Images) -> Float[Array, "n channels"]:
     return images.mean(axis=(1, 2), dtype=jnp.float32)
+
+
+def average_to(images: Images, cells: int) -> Images:
+    """Averages to `cells` along each side, as PyTorch's adaptive pooling does."""
+    n, height, width, channels = images.shape
+    if height % cells == width % cells == 0:
+        blocks = images.reshape(n, cells, height // cells, cells, width // cells, channels)
+        return blocks.mean(axis=(2, 4), dtype=jnp.float32)
+
+    def windows(side: int) -> np.ndarray:
+        cell, pixel = np.ogrid[:cells, :side]
+        inside = (pixel >= cell * side // cells) & (pixel * cells < (cell + 1) * side)
+        return inside / inside.sum(axis=1, keepdims=True)
+
+    return jnp.einsum("ih,jw,nhwc->nijc", windows(height), windows(width), images)

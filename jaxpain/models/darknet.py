@@ -1,8 +1,9 @@
 """DarkNet19 and DarkNet53, with the importer of the original `.weights` files."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,7 +13,7 @@ from jaxtyping import Array, Float
 from jaxpain.errors import InputError
 from jaxpain.models.base import Backbone, average_pool, scaled
 from jaxpain.models.kernels.pooling import max_pool_2x2
-from jaxpain.models.kernels.stages import Layers, in_stages
+from jaxpain.models.kernels.stages import in_stages
 from jaxpain.models.kernels.winograd import Images
 from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.runtime import files
@@ -28,15 +29,24 @@ class DarkNet(Backbone):
     side = 256
     mean = (0, 0, 0)
     std = (1, 1, 1)
+    EARLY_CONVS: ClassVar[int]  # in the first four stages
     convs: nnx.List[Conv]
 
-    def stages(self) -> Layers:
+    def stages(self) -> Iterator[Callable[[Images], Images]]:
         """A function for each size of feature map, from the largest."""
         raise NotImplementedError
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
-        stages, on_cpu = self.stages(), self.convs[0].on_cpu
+        stages, on_cpu = list(self.stages()), self.convs[0].on_cpu
         return average_pool(in_stages(images, stages[:3], stages[3:4], stages[4:], on_cpu))
+
+    def early(self, images: Images) -> Images:
+        *large, medium = itertools.islice(self.stages(), 4)
+        return in_stages(images, large, [medium], [], self.convs[0].on_cpu)
+
+    def drop_late_layers(self) -> None:
+        self.convs = nnx.List(list(self.convs)[: self.EARLY_CONVS])
+        del self.head
 
     @classmethod
     def read_weights(cls, path: Path) -> files.Arrays:
@@ -60,6 +70,7 @@ class DarkNet(Backbone):
 
 class DarkNet19(DarkNet):
     STAGES = ((32, 1), (64, 1), (128, 3), (256, 3), (512, 5), (1024, 5))  # channels, layers
+    EARLY_CONVS = 8
 
     def __init__(self, rng: Rng, width: float = 1) -> None:
         self.convs, inputs = nnx.List(), 3
@@ -70,7 +81,7 @@ class DarkNet19(DarkNet):
                 inputs = scaled(outputs, width)
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
 
-    def stages(self) -> Layers:
+    def stages(self) -> Iterator[Callable[[Images], Images]]:
         convs = iter(self.convs)
 
         def stage(layers: int, pools: bool) -> Callable[[Images], Images]:
@@ -83,11 +94,12 @@ class DarkNet19(DarkNet):
 
             return run
 
-        return [stage(layers, n < 5) for n, (_, layers) in enumerate(self.STAGES)]
+        return (stage(layers, n < 5) for n, (_, layers) in enumerate(self.STAGES))
 
 
 class DarkNet53(DarkNet):
     STAGES = ((64, 1), (128, 2), (256, 8), (512, 8), (1024, 4))  # channels, residual blocks
+    EARLY_CONVS = 26
 
     def __init__(self, rng: Rng, width: float = 1) -> None:
         inputs = scaled(32, width)
@@ -102,7 +114,7 @@ class DarkNet53(DarkNet):
             inputs = wide
         self.head = Dense(inputs, scaled(1000, width), rng, spread=1)
 
-    def stages(self) -> Layers:
+    def stages(self) -> Iterator[Callable[[Images], Images]]:
         convs = iter(self.convs)
 
         def stage(blocks: int) -> Callable[[Images], Images]:
@@ -116,7 +128,7 @@ class DarkNet53(DarkNet):
 
             return run
 
-        return [stage(0), *(stage(blocks) for _, blocks in self.STAGES)]
+        return map(stage, [0, *(blocks for _, blocks in self.STAGES)])
 
 
 def _read_floats(path: Path, count: int, network: str) -> np.ndarray:

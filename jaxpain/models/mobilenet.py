@@ -14,6 +14,7 @@ from jaxpain.runtime import files
 
 # Channels, blocks and the first block's stride.
 STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
+EARLY_BLOCKS = 6
 PLACES = [(stage, index) for stage, (_, count, _) in enumerate(STAGES) for index in range(count)]
 
 
@@ -53,6 +54,15 @@ class MobileNetV2(Backbone):
         large: Layers = [self.stem, nnx.relu6, *blocks[:4]]
         small: Layers = [*blocks[7:], self.last, nnx.relu6]
         return average_pool(in_stages(images, large, blocks[4:7], small, self.stem.on_cpu))
+
+    def early(self, images: Images) -> Images:
+        blocks = list(self.blocks)
+        large: Layers = [self.stem, nnx.relu6, *blocks[:4]]
+        return in_stages(images, large, blocks[4:EARLY_BLOCKS], [], self.stem.on_cpu)
+
+    def drop_late_layers(self) -> None:
+        self.blocks = nnx.List(list(self.blocks)[:EARLY_BLOCKS])
+        del self.last, self.head
 
     @classmethod
     def read_weights(cls, path: Path) -> files.Arrays:

@@ -29,9 +29,9 @@ class VideoRegressor(nnx.Module):
         backbone: Backbone | None,
     ) -> None:
         self.backbone = backbone
-        # A frozen backbone's features are mostly what all faces share, so a fit standardises them.
+        # Features are mostly what all faces share, so a fit may standardise them.
         self.centre = nnx.BatchStat(np.zeros(inputs, np.float32))
-        self.spread = nnx.BatchStat(np.ones((), np.float32))
+        self.spread = nnx.BatchStat(np.ones(inputs, np.float32))
         self.grus = nnx.List([GRU(hidden if n else inputs, hidden, rng) for n in range(layers)])
         self.head = Dense(hidden, scales, rng, spread=1)
         self.head.bias.set_value(np.full(scales, 0.5, np.float32))

@@ -59,10 +59,17 @@ class ResNet18(Backbone):
         return [(stage, index) for stage, depth in enumerate(cls.DEPTHS) for index in range(depth)]
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
+        late = list(self.blocks)[sum(self.DEPTHS[:2]) :]
+        return average_pool(in_stages(self.early(images), [], [], late, self.stem.on_cpu))
+
+    def early(self, images: Images) -> Images:
         blocks, first, second = list(self.blocks), self.DEPTHS[0], sum(self.DEPTHS[:2])
         large: Layers = [self._start, *blocks[:first]]
-        medium, small = blocks[first:second], blocks[second:]
-        return average_pool(in_stages(images, large, medium, small, self.stem.on_cpu))
+        return in_stages(images, large, blocks[first:second], [], self.stem.on_cpu)
+
+    def drop_late_layers(self) -> None:
+        self.blocks = nnx.List(list(self.blocks)[: sum(self.DEPTHS[:2])])
+        del self.head
 
     def _start(self, images: Images) -> Images:
         # Zeros may pad the pool, since the ReLU lifts everything to zero anyway.

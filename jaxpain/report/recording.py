@@ -29,10 +29,12 @@ def write(
     predictor: Predictor,
     photos: bool,
     table: epath.Path,
+    episodes: epath.Path,
     html: epath.Path,
     overlay: epath.Path | None = None,
 ) -> None:
     spreadsheets.write_csv(table, prediction.frames.round(4))
+    spreadsheets.write_csv(episodes, prediction.episodes.round(3))
     page(path, prediction, predictor, photos).write(html)
     if overlay:
         write_overlay(path, prediction, predictor, overlay)
@@ -41,7 +43,7 @@ def write(
 def _curve(prediction: Prediction, predictor: Predictor) -> tuple[scales.Scale, str, np.ndarray]:
     """The leading curve's scale, label and values, which are NaN without a score."""
     lead, frames = predictor.model.scales[0], prediction.frames
-    scale = scales.PSPI if scales.PSPI.name in frames else lead
+    scale = scales.PSPI if lead.name not in frames and scales.PSPI.name in frames else lead
     values = frames[scale.name].to_numpy() if scale.name in frames else np.full(len(frames), np.nan)
     return scale, scales.label(scale.name, predictor.card.partial_pspi), values
 
@@ -63,7 +65,7 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
             "" if low is None else f" (90% interval {low:.1f} to {high:.1f})"
         )
     scale, label, values = _curve(prediction, predictor)
-    tops = peaks(values, PEAKS)
+    tops = peaks(-values if scale.name in predictor.model.reversed_scales else values, PEAKS)
     shapes, crops = prediction.landmarks[tops].astype(float), None
     if photos and len(tops):
         frames = itertools.islice(decode.read_frames(path), tops[-1] + 1)
@@ -80,13 +82,15 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
         "Scores, with 90% intervals.",
         pd.DataFrame(rows, columns=["scale", "score", "low", "high"]),
     )
+    found = prediction.episodes
+    listed = Table("episodes", "Episodes, with their times in seconds.", found)
     seen = prediction.frames_with_face
     return Page(
         path.name,
         answer,
         f"Status: {prediction.status}. Frames with a face: {seen} of {len(values)}.",
         predictor.card.notes,
-        {"Over time": [plot], "Scores": [table] if rows else []},
+        {"Over time": [plot], "Scores": [table, *[listed] * bool(len(found))] if rows else []},
     )
 
 

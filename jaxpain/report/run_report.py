@@ -7,6 +7,7 @@ from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError
 from jaxpain.evaluation import runs
 from jaxpain.evaluation.runs import Run
+from jaxpain.evaluation.summary import WITH_REFERENCE, WITHOUT_REFERENCE
 from jaxpain.face.preprocess import VIEWS
 from jaxpain.methods import figures, method_module
 from jaxpain.report import faces, plots, tables
@@ -41,7 +42,7 @@ def write_report(run: Run, photos: bool = False) -> None:
         *tables.headline(run),
         run.notes,
         {
-            "Results": [Table("results", caption, tables.results(run))],
+            "Results": [Table("results", caption, tables.results(run)), *_breakdowns(run)],
             "The data": [*_data(run), *map(_drawn, method.input_figures(run.details, example))],
             "The errors": _errors(run),
             "The fit": [*map(_drawn, method.fit_figures(run.details, run.label(run.lead)))],
@@ -50,6 +51,18 @@ def write_report(run: Run, photos: bool = False) -> None:
         f"95% intervals are from a bootstrap over subjects. Run with {versions}.",
     )
     page.save(run.folder / runs.REPORT)
+
+
+def _breakdowns(run: Run) -> list[Item]:
+    figures, label, items = run.metrics[run.lead], run.label(run.lead), list[Item]()
+    if "by_level" in figures:
+        caption = f"{label} for low, middle and high true scores. A negative bias is underscoring."
+        items.append(Table("by_level", caption, tables.listed("level", figures["by_level"])))
+    if WITH_REFERENCE in figures:
+        ways = {"with": figures[WITH_REFERENCE], "without": figures[WITHOUT_REFERENCE]}
+        caption = f"{label} of the videos that have a reference, scored with it and without it."
+        items.append(Table("references", caption, tables.listed("reference", ways)))
+    return items
 
 
 def _data(run: Run) -> list[Item]:

@@ -44,7 +44,7 @@ def predict_all(
     try:
         for path in progress.bar("Scoring", paths):
             name = _output_name(path)
-            outputs = [folder / f"{name}.frames.csv", folder / f"{name}.html"]
+            outputs = [folder / f"{name}.{end}" for end in ("frames.csv", "episodes.csv", "html")]
             outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
             receipt = folder / RECEIPTS / f"{name}.json"
             key = files.digest(settings, files.stamp([path] * path.exists()))

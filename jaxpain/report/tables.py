@@ -62,6 +62,11 @@ def results(run: Run) -> pd.DataFrame:
     return table[[name for name in kept if name in table]].rename(columns=kept)
 
 
+def listed(heading: str, figures: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame.from_dict(figures, orient="index").rename(columns={"mae": "MAE"})
+    return table.rename_axis(heading).reset_index()
+
+
 def errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
     """Each row's absolute error, or for classes whether it is wrong."""
     gaps = (rows[column] - rows.truth).abs()

@@ -24,6 +24,6 @@ def restore(folder: epath.Path, like: Any) -> tuple[int, Any] | None:
         if (folder / FILE).exists():
             log.warning(f"The checkpoint in {folder} is damaged, so this fit starts again.")
         return None
-    structure = jax.tree.structure(like)
-    leaves = [saved[str(place)] for place in range(structure.num_leaves)]
+    leaves, structure = jax.tree.flatten(like)
+    leaves = [saved[str(place)] for place in range(len(leaves))]
     return int(saved["step"]), jax.tree.unflatten(structure, leaves)

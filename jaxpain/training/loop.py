@@ -59,13 +59,14 @@ class Trainer:
         self._loader, self._levels, self._seed = loader, levels, config.seed
         self._balance = config.train.balance
 
-    def standardised(self, centre: np.ndarray, spread: np.ndarray) -> Self:
-        """A trainer whose models shift and scale their features so."""
+    def standardised(self, centre: np.ndarray, spread: np.ndarray, scores: np.ndarray) -> Self:
+        """A trainer whose models shift and scale their features so, and start at `scores`."""
         model = nnx.clone(nnx.merge(self.recipe.graph, self._params, self._frozen))
         model.centre.set_value(centre.astype(np.float32))
         model.spread.set_value(spread.astype(np.float32))
+        model.head.bias.set_value(scores.astype(np.float32))
         trainer = copy.copy(self)
-        trainer._frozen = split(model)[2]
+        _, trainer._params, trainer._frozen = split(model)
         return trainer
 
     def points_at_once(self, points: int) -> int:

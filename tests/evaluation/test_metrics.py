@@ -66,15 +66,25 @@ def test_inner_fits_are_shared_and_never_touch_the_test_fold(count, fits):
     assert len(trainings) == fits
 
 
-def test_intervals_cover_new_subjects_and_weigh_them_equally():
+def test_intervals_cover_new_subjects_and_widen_where_errors_are_larger():
     rng, subjects = np.random.default_rng(0), np.arange(4000) // 8
-    residuals = np.abs(rng.normal(size=500)[subjects] + rng.normal(size=4000))
-    assert intervals.coverage(
-        pd.DataFrame({"subject": subjects, "fold": subjects % 5, "residual": residuals})
-    ) == pytest.approx(0.9, abs=0.01)
-    crowded = pd.DataFrame({"subject": [0] * 100 + [1, 2], "residual": [0] * 100 + [3, 4]})
-    assert intervals.half_width(crowded) == 4
-    assert intervals.half_width(crowded[-2:]) == np.inf
+    scores = rng.uniform(0, 10, 4000)
+    residuals = np.abs(rng.normal(size=500)[subjects] + rng.normal(size=4000)) * (1 + scores)
+    table = pd.DataFrame(
+        {"subject": subjects, "fold": subjects % 5, "prediction": scores, "residual": residuals}
+    )
+    covered = intervals.covered(table)
+    assert covered.mean() == pytest.approx(0.9, abs=0.01)
+    assert covered.groupby(scores // 3.4).mean().tolist() == pytest.approx([0.9] * 3, abs=0.03)
+    assert intervals.covered(table, varies=False)[scores > 7].mean() < 0.85
+
+
+def test_intervals_weigh_subjects_equally():
+    crowded = pd.DataFrame(
+        {"subject": [0] * 100 + [1, 2], "prediction": 1.0, "residual": [0] * 100 + [3, 4]}
+    )
+    assert intervals.width(crowded).at(1) == pytest.approx(4)
+    assert intervals.width(crowded[-2:]) is None
 
 
 def test_significance():

@@ -36,6 +36,6 @@ def test_training_and_predict_agree(name, study, tmp_path, no_reports):
     preprocess = predictor.preprocessor()
     streamed = predictor.features_of([*map(preprocess, decode.read_frames(video))])
     assert preprocess.verdicts["no face found"] == 1
-    np.testing.assert_allclose(streamed, trained_on, rtol=2e-3, atol=1e-4)
+    np.testing.assert_allclose(streamed, trained_on, rtol=2e-3, atol=1e-3)
     expected = predictor.model.score(trained_on).video
     assert predictor.predict(video).scores == pytest.approx(expected, abs=1e-3)

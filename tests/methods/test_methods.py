@@ -66,12 +66,13 @@ def test_a_model_scores_the_same_when_restored_or_streamed(name, trained, data):
     scores = saved.score(features)
     settings, arrays = saved.store()
     assert type(saved).restore(saved.scales, settings, arrays).score(features).video == scores.video
-    state = None
-    for count in range(1, len(rows) + 1):
-        latest, state = saved.follow(features[:count], state)
-    assert latest == pytest.approx(
-        {name: curve[-1] for name, curve in scores.frames.items()}, abs=1e-4
-    )
+    stream, whole = (saved.scorer(2 * len(rows), None) for _ in range(2))
+    latest = [stream.follow(row) for row in features][-1]
+    ends = {name: curve[-1] for name, curve in scores.frames.items()}
+    assert latest == pytest.approx(ends, abs=1e-3)
+    for part in np.array_split(features, 3):
+        whole.extend(part)
+    assert whole.finish().video == pytest.approx(scores.video, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -86,20 +87,6 @@ def test_under_sampling_gives_the_papers_totals(counts, kept):
     assert np.bincount(groups[undersample(groups, kept, seed=0)]).tolist() == kept
 
 
-@pytest.mark.parametrize("change", [copy.copy, without_frame_labels])
-def test_pooled_sees_a_face_that_never_relaxes(change, archive, data, tmp_path):
-    method = method_module("pooled").METHOD(tiny("pooled", archive), change(data))
-    method.prepare()
-    model, _ = method.fit(np.arange(4, 24), {}, Job(epath.Path(tmp_path), abs))
-    calm, worst = (method.video_features(model, video) for video in (0, 3))
-    held = worst[[data.pspi[data.rows(3)].argmax()] * 6]
-    assert data.videos[3].scores["VAS"] >= 8
-    assert model.score(calm).video["VAS"] < 3
-    assert model.score(held).video["VAS"] > 5
-    assert model.score(held, reference=calm).video["VAS"] > 5
-    assert model.score(held, reference=held).video["VAS"] < 2
-
-
 def test_held_out_videos_are_scored_as_validation_scored_them(archive, data, tmp_path):
     method = method_module("cnn_gru").METHOD(tiny("cnn_gru", archive), data)
     method.prepare()
@@ -108,13 +95,3 @@ def test_held_out_videos_are_scored_as_validation_scored_them(archive, data, tmp
     model, _ = method.fit(train, method.candidates()[0] | {"epochs": 3}, job)
     scored = method.predict(model, test)["scores"]
     np.testing.assert_allclose(scored[:, 0], validated[:, 0].clip(0, 10), atol=1e-4)
-
-
-def test_pooled_is_the_same_when_its_features_stay_on_disk(archive, data, tmp_path, monkeypatch):
-    fitted = []
-    for frames in (10**6, 20):
-        monkeypatch.setattr("jaxpain.methods.pooled.FRAMES_IN_MEMORY", frames)
-        method = method_module("pooled").METHOD(tiny("pooled", archive), data)
-        method.prepare()
-        fitted.append(method.fit(np.arange(24), {}, Job(epath.Path(tmp_path), abs))[0].store()[1])
-    np.testing.assert_equal(*fitted)

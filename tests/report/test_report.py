@@ -38,8 +38,13 @@ def interval(rows, figure):
 def coverage(rows):
     rows, inside = rows.assign(gap=(rows.truth - rows.prediction).abs()), []
     for fold, own in rows.groupby("fold"):
-        others = np.sort(rows.gap[rows.fold != fold])  # here every subject has as many videos
-        inside += list(own.gap <= others[int(np.ceil(0.9 * (len(others) + 1))) - 1])
+        others = rows[rows.fold != fold]  # here every subject has as many videos
+        line = np.polynomial.Polynomial.fit(others.prediction, others.gap, 1)
+        shape = rows.prediction.map(line).clip(lower=others.gap.mean() / 4)
+        ratios = np.sort(others.gap / shape[others.index])
+        inside += list(
+            own.gap <= shape[own.index] * ratios[int(np.ceil(0.9 * (len(ratios) + 1))) - 1]
+        )
     return np.mean(inside)
 
 

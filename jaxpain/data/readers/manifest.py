@@ -20,7 +20,7 @@ from jaxpain.runtime import files
 from jaxpain.scales import Scale
 
 HOW_TO_GET = "Write a table with the columns video, subject and a score such as VAS."
-PLAIN_COLUMNS = ("video", "subject", "start", "end", "frame_labels", "landmarks")
+PLAIN_COLUMNS = ("video", "subject", "start", "end", "frame_labels", "landmarks", "reference")
 KNOWN_SCALES = {**scales.VIDEO_SCALES, "OPR": scales.OPI}
 # NRS 0-10, VAS (0-100), Comfort [1 to 5]
 DECLARED_SCALE = re.compile(
@@ -108,9 +108,9 @@ def _clip(row: Row, folder: Path, scores: dict[str, float], recording: Callable)
         if not row[column]:
             raise InputError(f"{row.place}: {column} is empty. Fill it in or delete the row.")
     video = _locate(row, "video", folder)
-    labels, landmarks = (
+    labels, landmarks, rest = (
         None if row[column].lower() in GAPS else _locate(row, column, folder)
-        for column in ("frame_labels", "landmarks")
+        for column in ("frame_labels", "landmarks", "reference")
     )
     start, end = _seconds(row, "start", 0), _seconds(row, "end", math.inf)
     if not 0 <= start < end:
@@ -126,6 +126,8 @@ def _clip(row: Row, folder: Path, scores: dict[str, float], recording: Callable)
         scores,
         Segment(recording(video, landmarks), start, end),
     )
+    if rest and (rest, 0, math.inf) != (video, start, end):  # nothing is measured from itself
+        clip.reference = Segment(recording(rest, None))
     if labels:
         clip.labels, clip.label_files = partial(frame_files.read_labels, labels), [labels]
     return clip
@@ -205,6 +207,15 @@ def _clashes(listed: list[tuple[Row, Clip]]) -> list[str]:
                 f"{row.place}: subject {clip.subject} is spelled {first.subject} in {where}. "
                 "Spell one person one way, and give two people different names."
             )
+    for row, clip in listed:
+        if clip.reference:
+            rest, here = clip.reference.recording.path, (row.place.rpartition(", ")[2], clip)
+            where, first = firsts.setdefault(("content", _content_mark(rest)), here)
+            if first.subject != clip.subject:
+                faults.append(
+                    f"{row.place}: the reference of {clip.subject}, {rest.name}, belongs to "
+                    f"{first.subject} in {where}. Give a recording of the same person."
+                )
     return faults
 
 

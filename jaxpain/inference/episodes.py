@@ -1,0 +1,24 @@
+"""The episodes in a curve: the stretches where it leaves the calm end of its scale."""
+
+import numpy as np
+import pandas as pd
+
+from jaxpain.scales import Scale
+
+COLUMNS = ["scale", "start", "peak", "end", "score"]
+REACHES, LASTS_ABOVE = 0.2, 0.15  # shares of the scale
+LONGEST_GAP_SECONDS = 1.0  # a longer stretch without scores ends an episode
+
+
+def episodes(time: np.ndarray, curve: np.ndarray, scale: Scale, is_reversed: bool) -> pd.DataFrame:
+    """A row for each episode, with its times in seconds and the score at its peak."""
+    time, curve = time[~np.isnan(curve)], curve[~np.isnan(curve)]
+    height = 1 - scale.normalise(curve) if is_reversed else scale.normalise(curve)
+    raised = np.flatnonzero(height >= LASTS_ABOVE)
+    breaks = (np.diff(raised) > 1) | (np.diff(time[raised]) > LONGEST_GAP_SECONDS)
+    rows = []
+    for frames in np.split(raised, np.flatnonzero(breaks) + 1):
+        if height[frames].max(initial=0) >= REACHES:
+            peak = frames[height[frames].argmax()]
+            rows.append((scale.name, time[frames[0]], time[peak], time[frames[-1]], curve[peak]))
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -1,0 +1,193 @@
+"""Fits the readouts of `pooled`. It reads a clip at a time, so features need not fit in memory.
+
+A video's score belongs to its strongest moment, which is not known. So the regression and the
+choice of that moment take turns. Each scale is fitted both ways up, and the better way is kept.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.stats
+from jaxtyping import Float
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold
+
+from jaxpain.errors import InputError
+from jaxpain.methods.pooled_readout import CALM, REST_SHARE, Readout, smoothed
+from jaxpain.methods.standardise import feature_scaling
+
+PENALTY = 0.3  # on features whose squared length is 1 on average
+ROUNDS = 3
+INNER_FOLDS = 5
+STRETCH = 1.1  # least squares underscores the worst pain, so its slope is raised by this much
+FLOORS = (0, 0.1, 0.25, 0.4)  # quantiles of the readings, below which the line may be flat
+REST_DEVIATIONS = 2  # how far above the usual a face at rest may read
+LABELLED_MOMENTS = (1.0, 0.5, 0.0)  # shares of a video's highest frame label that are trained on
+LEAST_REFERENCES = 10  # for them to get a line of their own
+
+
+@dataclass
+class Clip:
+    subject: str
+    features: Callable[[], np.ndarray]
+    reference: Callable[[], np.ndarray | None]
+    labels: Float[np.ndarray, " frames"]  # in [0, 1]; NaN where a frame has none
+
+
+class Moment(NamedTuple):
+    """One row of a regression."""
+
+    features: np.ndarray
+    clip: int
+    share: float  # its place from the calm end of the scale, at 0, to its clip's score, at 1
+
+
+def fit(
+    clips: list[Clip], scores: Float[np.ndarray, "clips scales"], smoothing: int
+) -> list[Readout]:
+    """A readout for each column of `scores`, and one more for the frame labels if there are any."""
+    peaks = np.array([np.fmax.reduce(clip.labels) for clip in clips])
+    count, has_labels = scores.shape[1], not np.isnan(peaks).all()
+    targets = np.vstack([scores.T, 1 - scores.T, *[peaks] * has_labels])
+    regress = _Regression(*feature_scaling(clip.features() for clip in clips))
+    moments = _choose_moments(clips, targets, regress, smoothing)
+    readings = _read_left_out(clips, targets, moments, regress, smoothing)
+
+    def readout(column: int, truth: np.ndarray, sign: int) -> tuple[float, Readout]:
+        weights, bias = regress(moments[column], targets[column])
+        highest, calmest, rests = readings[:, column] - bias
+        spread = scipy.stats.median_abs_deviation(calmest, scale="normal")
+        limit = np.median(calmest) + REST_DEVIATIONS * spread
+        error, line = _line(highest - REST_SHARE * np.minimum(calmest, limit), truth, sign)
+        reference_line = line
+        if np.isfinite(rests + truth).sum() >= LEAST_REFERENCES:
+            reference_line = _line(highest - REST_SHARE * rests, truth, sign)[1]
+        return error, Readout(weights, limit, line, reference_line)
+
+    chosen = []
+    for column, truth in enumerate(scores.T):
+        ways = [readout(column, truth, 1), readout(count + column, truth, -1)]
+        chosen.append(min(ways, key=lambda way: way[0])[1])
+    return chosen + [readout(2 * count, peaks, 1)[1] for _ in range(has_labels)]
+
+
+@dataclass
+class _Regression:
+    mean: np.ndarray
+    spread: np.ndarray
+
+    def __call__(self, moments: list[Moment], targets: np.ndarray) -> tuple[np.ndarray, float]:
+        """Weights and a bias for raw features. `targets` has each clip's score, or NaN."""
+        moments = [moment for moment in moments if not np.isnan(targets[moment.clip])]
+        if not moments:
+            return np.zeros_like(self.mean), 0.0
+        rows, clips, shares = map(np.array, zip(*moments, strict=True))
+        calm = np.minimum(targets[clips], np.nanquantile(targets, CALM))
+        ridge = Ridge(PENALTY, copy_X=False)
+        ridge.fit((rows - self.mean) / self.spread, calm + shares * (targets[clips] - calm))
+        weights = (ridge.coef_ / self.spread).astype(np.float32)
+        return weights, float(ridge.intercept_ - self.mean.astype(float) @ weights)
+
+    def each(self, moments: list[list[Moment]], targets: np.ndarray) -> list[np.ndarray]:
+        """Weights [features, targets] and biases, for each row of `targets` and its own moments."""
+        fits = map(self, moments, targets)
+        return [np.stack(part, axis=-1) for part in zip(*fits, strict=True)]
+
+
+def _choose_moments(
+    clips: list[Clip], targets: np.ndarray, regress: _Regression, smoothing: int
+) -> list[list[Moment]]:
+    """What to train on, for each row of `targets`."""
+    labelled, whole = list[Moment](), list[Moment]()
+    for number, clip in enumerate(clips):
+        if np.isnan(clip.labels).all():
+            whole.append(Moment(clip.features().mean(axis=0, dtype=np.float32), number, 1))
+        else:
+            labelled += _labelled_moments(clip, number, smoothing)
+    chosen, calm = [labelled + whole] * len(targets), np.nanquantile(targets, CALM, axis=1)
+    for _ in range(ROUNDS if whole else 0):
+        weights, biases = regress.each(chosen, targets)
+        chosen = [list(labelled) for _ in targets]
+        for _, number, _ in whole:
+            features = clips[number].features().astype(np.float32)
+            heights = smoothed(features @ weights, smoothing) + biases - calm
+            for moments, curve in zip(chosen, heights.T, strict=True):
+                moments.append(Moment(_around(features, curve.argmax(), smoothing), number, 1))
+                if len(curve) > smoothing and curve.min() < curve.max() / 2:  # the face relaxes
+                    moments.append(Moment(_around(features, curve.argmin(), smoothing), number, 0))
+    return chosen
+
+
+def _labelled_moments(clip: Clip, number: int, smoothing: int) -> list[Moment]:
+    """Frame labels say where a clip's peak is, and how its other moments compare."""
+    known, features = np.flatnonzero(~np.isnan(clip.labels)), clip.features()
+    labels = smoothed(clip.labels[known, None], smoothing)[:, 0]
+    shares = labels / labels.max() if labels.max() > 1e-9 else np.ones(len(labels))
+    places = sorted({np.abs(shares - share).argmin() for share in LABELLED_MOMENTS})
+    return [Moment(_around(features, known[at], smoothing), number, shares[at]) for at in places]
+
+
+def _around(features: np.ndarray, frame: int, smoothing: int) -> np.ndarray:
+    window = features[max(frame - smoothing // 2, 0) : frame + smoothing // 2 + 1]
+    return window.mean(axis=0, dtype=np.float32)
+
+
+def _read_left_out(
+    clips: list[Clip],
+    targets: np.ndarray,
+    moments: list[list[Moment]],
+    regress: _Regression,
+    smoothing: int,
+) -> Float[np.ndarray, "3 targets clips"]:
+    """Each clip's highest, calmest and reference readings, by fits that lack its subject."""
+    folds, readings = (
+        _inner_folds([clip.subject for clip in clips]),
+        np.full((3, *targets.shape), np.nan),
+    )
+    for fold in range(folds.max() + 1):
+        weights, biases = regress.each(moments, np.where(folds == fold, np.nan, targets))
+        for number in np.flatnonzero(folds == fold):
+            curves = smoothed(clips[number].features().astype(np.float32) @ weights, smoothing)
+            readings[:2, :, number] = np.quantile(curves, (1, CALM), axis=0) + biases
+            if (rest := clips[number].reference()) is not None:
+                readings[2, :, number] = (
+                    np.median(rest.astype(np.float32) @ weights, axis=0) + biases
+                )
+    return readings
+
+
+def _line(readings: np.ndarray, truth: np.ndarray, sign: int) -> tuple[float, np.ndarray]:
+    """The mean error of the line from readings to scores, and that line.
+
+    With no relation between them, it is the median score.
+    """
+    known = ~np.isnan(truth + readings)
+    y, lines = truth[known], []
+    for floor in np.quantile(readings[known], FLOORS):
+        x, slope = np.maximum(readings[known], floor), 0.0
+        if np.ptp(x) > 1e-9 and np.ptp(y) > 0:
+            # It is never so steep that predictions would spread wider than the scores do.
+            agreement = np.clip(STRETCH * sign * np.corrcoef(x, y)[0, 1], 0, 1)
+            slope = sign * agreement * y.std() / x.std()
+        offset = np.median(y - slope * x)
+        lines.append(
+            (float(np.abs(offset + slope * x - y).mean()), np.array([floor, offset, slope]))
+        )
+    return min(lines, key=lambda line: line[0])
+
+
+def _inner_folds(subjects: list[str]) -> np.ndarray:
+    people = len(set(subjects))
+    if people < 2:
+        raise InputError(
+            "pooled calibrates itself on left-out subjects, so each fold needs two to train on. "
+            "Add subjects, or raise eval.folds."
+        )
+    folds = np.zeros(len(subjects), int)
+    for fold, (_, members) in enumerate(
+        GroupKFold(min(INNER_FOLDS, people)).split(folds, groups=subjects)
+    ):
+        folds[members] = fold
+    return folds
