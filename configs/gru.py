@@ -7,6 +7,6 @@ def get_config() -> Config:
     return Config(
         scales=(),
         model=Model(backbone="resnet18", train_backbone=False, hidden=64),
-        train=Train(epochs=12, lr=3e-4),
+        train=Train(epochs=20, lr=1e-3, batch_size=8),
         eval=Eval(search=False),
     )

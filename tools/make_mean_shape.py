@@ -18,8 +18,8 @@ from jaxpain.face.track import Tracker
 def main(folder: Path) -> None:
     photographs = [decode.read_image(path) for path in sorted(folder.glob("*.jpg"))]
     mirrored = [np.ascontiguousarray(image[:, ::-1]) for image in photographs]
-    meshes = [Tracker()(image, 0) for image in photographs + mirrored]
-    shapes = np.array([mesh[MESH_TO_66] for mesh in meshes if mesh is not None])
+    fits = [Tracker()(image, 0) for image in photographs + mirrored]
+    shapes = np.array([fit.mesh[MESH_TO_66] for fit in fits if fit])
     credit = "The mean face of the London Set (DeBruine and Jones 2017, CC BY 4.0), as x,y."
     mean = landmarks.align(shapes).mean(axis=0)
     np.savetxt(landmarks.CONSTANTS / "mean_shape.csv", mean, "%.4f", ",", header=credit)

@@ -11,7 +11,7 @@ from jaxtyping import Int, UInt8
 
 from jaxpain.data import array_records, records
 from jaxpain.errors import InputError
-from jaxpain.face.crop import SIDE
+from jaxpain.face.crop import SIDE, quarter_turns
 from jaxpain.face.preprocess import VIEWS, View
 from jaxpain.runtime import files
 from jaxpain.scales import Scale
@@ -45,7 +45,7 @@ class Dataset:
             "build it again."
         )
         description = files.read_json(self.folder / DESCRIPTION, self._fix)
-        files.require_format(self.folder / DESCRIPTION, description, FORMAT)
+        self._format = files.require_format(self.folder / DESCRIPTION, description, FORMAT)
         self.layout: str = description["layout"]
         self.stamp: str = description["stamp"]
         self.fps: float = description["fps"]
@@ -116,6 +116,9 @@ class Dataset:
             except (FileNotFoundError, RuntimeError, IndexError, ValueError):
                 path = self.folder / self.videos[video].shard
                 raise InputError(f"{path} is missing or damaged. {self._fix}") from None
+        if view == "crop" and self._format == 1:  # its crops were not stood up
+            for face, points in zip(faces, self.landmarks[rows], strict=True):
+                face[:] = np.rot90(face, quarter_turns(points)).copy()
         return faces
 
     def pictures(self, video: int, rows: np.ndarray, view: View) -> Iterator[bytes]:

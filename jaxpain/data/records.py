@@ -18,6 +18,7 @@ from jaxtyping import Int
 from jaxpain.data.source import Recording, Segment
 from jaxpain.face.crop import Face
 from jaxpain.face.decode import Frame
+from jaxpain.face.judge import Looks
 from jaxpain.face.landmarks import POINTS, Shapes
 from jaxpain.face.preprocess import VIEWS, Preprocessor
 from jaxpain.face.register import Registration
@@ -34,6 +35,7 @@ class Record:
     pixels: str  # a digest of the faces
     verdicts: Counter[str]
     saw_others: bool
+    looks: Looks  # of the person, for telling a reference of someone else
     filmed: int  # frames in the whole recording
 
 
@@ -45,7 +47,8 @@ def read_record(path: epath.Path) -> Record | None:
     if path.stat().length != rows["spans"].sum(axis=-1).max(initial=0):
         return None
     facts = json.loads(rows.pop("facts").tobytes())
-    return Record(rows, **facts | {"verdicts": Counter(facts["verdicts"])})
+    looks = rows.pop("looks")
+    return Record(rows, looks=looks, **facts | {"verdicts": Counter(facts["verdicts"])})
 
 
 def read_faces(path: epath.Path, spans: Int[np.ndarray, "faces 2"]) -> Iterator[bytes]:
@@ -129,6 +132,7 @@ class _Writer:
             "time": np.array(time, np.float64),
             "landmarks": np.array(landmarks, np.float32).reshape(-1, POINTS, 2),
             "spans": np.array(spans, np.int64).reshape(-1, len(VIEWS), 2),
+            "looks": self.preprocess.looks,
             "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8),
         }
         files.write_arrays(self._path.with_suffix(".index"), index)

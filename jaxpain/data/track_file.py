@@ -26,12 +26,10 @@ def track(video: files.PathLike, out: files.PathLike) -> Tracked:
     tracker, result = Tracker(), Tracked()
 
     def rows() -> Iterator[tuple[int, float, Shapes | None]]:
-        for frame, mesh in progress.bar(
-            "Tracking", tracker.follow(decode.read_frames(Path(video)))
-        ):
+        for frame, fit in progress.bar("Tracking", tracker.follow(decode.read_frames(Path(video)))):
             result.frames += 1
-            result.frames_with_face += mesh is not None
-            yield frame.index, frame.time, None if mesh is None else mesh[MESH_TO_66]
+            result.frames_with_face += fit is not None
+            yield frame.index, frame.time, None if fit is None else fit.mesh[MESH_TO_66]
 
     write_track(out, rows())
     result.saw_others = tracker.saw_others

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from jaxpain.face.crop import Image
 from jaxpain.face.landmarks import POINTS, Shapes, align, eye_line, to_complex, to_points
-from jaxpain.face.networks import MESH_TO_66, Mesh, Region, find_mesh
+from jaxpain.face.networks import MESH_TO_66, Mesh, Region, fit_mesh
 
 PENALTY = 1e-3  # per frame, on coordinates in eye distances
 
@@ -36,11 +36,11 @@ def fit_landmark_map(examples: Iterable[tuple[Image, Shapes]]) -> LandmarkMap | 
     found, wanted = [], []
     for image, points in examples:
         region = Region.around(points.min(axis=0), points.max(axis=0), points[45] - points[36])
-        mesh = find_mesh(image, region)
+        fit = fit_mesh(image, region)
         for _ in range(2):  # settle on the region that tracking would
-            mesh = None if mesh is None else find_mesh(image, Region.of_mesh(mesh))
-        if mesh is not None:
-            found.append(mesh[MESH_TO_66])
+            fit = fit and fit_mesh(image, Region.of_mesh(fit.mesh))
+        if fit:
+            found.append(fit.mesh[MESH_TO_66])
             wanted.append(points)
     if not found:
         return None

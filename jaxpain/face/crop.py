@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from jaxpain.face.landmarks import Shapes
+from jaxpain.face.landmarks import Shapes, eye_line, to_complex, to_points
 
 SIDE = 224
 MARGIN = 1.2  # the crop's side over the longer side of the landmarks' box
@@ -19,9 +19,16 @@ def face_box(points: Shapes) -> tuple[Float[np.ndarray, "2"], float]:
     return (low + high - side) / 2, side
 
 
+def quarter_turns(points: Shapes) -> int:
+    """How often a crop is turned to the left to stand it up, as when a patient lies down."""
+    return round(float(np.angle(eye_line(points)[1][0])) / (np.pi / 2)) % 4
+
+
 def points_in_crop(points: Shapes) -> Shapes:
     corner, side = face_box(points)
-    return (points - corner) * (SIDE / side)
+    middle = (SIDE - 1) / 2 * (1 + 1j)
+    placed = to_complex((points - corner) * (SIDE / side))
+    return to_points((placed - middle) * (-1j) ** quarter_turns(points) + middle)
 
 
 def shrink(image: Image, points: Shapes) -> tuple[Image, Shapes]:
@@ -45,6 +52,7 @@ def crop(image: Image, points: Shapes) -> Face:
     corner, side = face_box(points)
     to_source = np.column_stack([np.eye(2) * side / SIDE, corner])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(
+    face = cv2.warpAffine(
         image, to_source, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
+    return np.ascontiguousarray(np.rot90(face, quarter_turns(points)))

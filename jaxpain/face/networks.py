@@ -4,6 +4,7 @@ import cmath
 import functools
 import threading
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from jaxpain.face.crop import Image
 from jaxpain.runtime import downloads
 
 MESH_SIDE = 192
+MESH_LAYER = 113  # the last of its layers of 12 x 12 cells
 MESH_EYE_CORNERS = (33, 263)
 REGION_MARGIN = 1.5
 SAME_FACE_OVERLAP = 0.3
@@ -48,6 +50,20 @@ class Region:
         axes = mesh.T.copy()  # reducing along rows is several times faster
         return cls.around(axes.min(axis=1), axes.max(axis=1), mesh[right] - mesh[left])
 
+    @classmethod
+    def whole(cls, image: Image, angle: float = 0) -> "Region":
+        height, width = image.shape[:2]
+        return cls(complex(width, height) / 2, max(height, width), angle)
+
+    def turned(self, angle: float) -> "Region":
+        return Region(self.centre, self.side, self.angle + angle)
+
+    def to_image(self, side: int) -> Float[np.ndarray, "2 3"]:
+        """From the pixels of this region, as a picture of `side`, to those of the image."""
+        step = cmath.rect(self.side / side, self.angle)
+        corner = self.centre - step * (1 + 1j) * side / 2
+        return np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+
     def distance(self, other: "Region") -> float:
         """Between the centres, in sides of the larger region."""
         return abs(self.centre - other.centre) / max(self.side, other.side)
@@ -56,11 +72,18 @@ class Region:
         return self.distance(other) < SAME_FACE_OVERLAP
 
 
+class Fit(NamedTuple):
+    """The mesh of one face, and what the network saw on its way there."""
+
+    mesh: Mesh
+    layer: Float[np.ndarray, "12 12 128"]
+
+
 class _Network(threading.local):
     """An interpreter is for one thread only, so each thread that calls this gets its own."""
 
-    def __init__(self, file: str) -> None:
-        self._interpreter = litert.interpreter(downloads.fetch("face") / file)
+    def __init__(self, file: str, layers: tuple[int, ...]) -> None:
+        self._interpreter = litert.interpreter(downloads.fetch("face") / file, layers)
         (entry,) = self._interpreter.get_input_details()
         self.side = int(entry["shape"][1])
         self._input = self._interpreter.tensor(entry["index"])
@@ -74,8 +97,8 @@ class _Network(threading.local):
 
 
 @functools.cache
-def _network(file: str) -> _Network:
-    return _Network(file)
+def _network(file: str, layers: tuple[int, ...] = ()) -> _Network:
+    return _Network(file, layers)
 
 
 class Detector:
@@ -92,24 +115,25 @@ class Detector:
             ]
         )
 
-    def __call__(self, image: Image) -> list[Region]:
-        """The faces in `image`, surest first."""
+    def __call__(self, image: Image, view: Region) -> list[Region]:
+        """The faces that are upright in `view`, a part of `image`, surest first."""
         network = _network(self._file)
-        side, longest = network.side, max(image.shape[:2])
-        corner = (np.array(image.shape[1::-1]) - longest) / 2
+        side = network.side
         # Sampling at twice the size and averaging keeps small faces legible at a fixed cost.
-        to_image = np.column_stack([np.eye(2) * longest / (2 * side), corner])
-        doubled = _sample(image, to_image, 2 * side, cv2.BORDER_CONSTANT)
+        doubled = sample(image, view.to_image(2 * side), 2 * side, cv2.BORDER_CONSTANT)
         offsets, logits = network(
-            cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA), low=-1
+            cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA), -1
         )
-        logits = logits.ravel()
+        logits, to_image = logits.ravel(), view.to_image(side)
         hits = np.flatnonzero(logits > self._least_logit)
         faces: list[Region] = []
         for hit in hits[np.argsort(-logits[hits])]:
-            centre, size, left_eye, right_eye = offsets[0, hit, :8].reshape(4, 2) * longest / side
-            centre = centre + self._anchors[hit] * longest + corner
-            region = Region.around(centre - size / 2, centre + size / 2, right_eye - left_eye)
+            centre, size, left_eye, right_eye = offsets[0, hit, :8].reshape(4, 2)
+            centre = to_image @ [*centre + self._anchors[hit] * side, 1]
+            half = size * view.side / side / 2
+            region = Region.around(centre - half, centre + half, right_eye - left_eye).turned(
+                view.angle
+            )
             if region.side > 0 and not any(region.same_face(face) for face in faces):
                 faces.append(region)
         return faces
@@ -119,18 +143,16 @@ NEAR = Detector("face_detection_short_range.tflite", [(16, 2), (8, 6)], threshol
 FAR = Detector("face_detection_full_range_sparse.tflite", [(48, 1)], threshold=0.6)
 
 
-def find_mesh(image: Image, region: Region) -> Mesh | None:
+def fit_mesh(image: Image, region: Region) -> Fit | None:
     """The mesh of the face in `region`, in pixels of `image`, or None if it holds no face."""
-    step = cmath.rect(region.side / MESH_SIDE, region.angle)
-    corner = region.centre - step * (1 + 1j) * MESH_SIDE / 2
-    to_image = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-    patch = _sample(image, to_image, MESH_SIDE, cv2.BORDER_REPLICATE)
-    vertices, face_logit = _network("face_landmark.tflite")(patch, low=0)
+    to_image = region.to_image(MESH_SIDE)
+    patch = sample(image, to_image, MESH_SIDE, cv2.BORDER_REPLICATE)
+    vertices, face_logit, layer = _network("face_landmark.tflite", (MESH_LAYER,))(patch, low=0)
     if face_logit.item() < 0:
         return None
-    return vertices.reshape(-1, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2]
+    return Fit(vertices.reshape(-1, 3)[:, :2] @ to_image[:, :2].T + to_image[:, 2], layer[0])
 
 
-def _sample(image: Image, to_image: np.ndarray, side: int, border: int) -> Image:
+def sample(image: Image, to_image: np.ndarray, side: int, border: int) -> Image:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, to_image, (side, side), flags=flags, borderMode=border)

@@ -27,8 +27,8 @@ class TrackedFrame:
     index: int
     time: float
     repeats: int  # how often it occurs at the model's frame rate
-    verdict: str = judge.NO_FACE  # `judge.USED`, or why it is left out
-    landmarks: Shapes | None = None
+    verdict: str  # `judge.USED`, or why it is left out
+    landmarks: Shapes | None
     faces: dict[View, Face] = field(default_factory=dict)
 
     @property
@@ -47,34 +47,43 @@ class Preprocessor:
         views: Collection[View] = VIEWS,
         to_points: LandmarkMap = NO_CORRECTION,
         landmarks: Mapping[int, Shapes] | None = None,
+        face: int | None = None,
     ) -> None:
-        """A recording that comes with `landmarks`, by frame, is neither tracked nor judged."""
+        """A recording that comes with `landmarks`, by frame, is neither tracked nor judged.
+
+        `face` chooses among several, as for `Tracker`.
+        """
         self.verdicts: Counter[str] = Counter()
         self._resampler, self._register, self._views = Resampler(fps), register, views
         self._to_points, self._landmarks = to_points, landmarks
-        self._tracker = Tracker()
+        self._tracker, self._judge = Tracker(face), judge.Judge()
 
     @property
     def saw_others(self) -> bool:
         return self._tracker.saw_others
 
+    @property
+    def looks(self) -> judge.Looks:
+        return self._judge.looks
+
     def __call__(self, frame: Frame) -> TrackedFrame:
-        tracked = TrackedFrame(frame.index, frame.time, self._resampler.repeats(frame.time))
-        if (points := self._locate(frame)) is not None:
-            tracked.landmarks, cut = points, crop(frame.pixels, points)
-            tracked.verdict = judge.judge(cut, points) if self._landmarks is None else judge.USED
-            for view in self._views if tracked.rows else ():
-                tracked.faces[view] = (
-                    cut if view == "crop" else self._register(frame.pixels, points)
-                )
+        repeats = self._resampler.repeats(frame.time)
+        tracked = TrackedFrame(frame.index, frame.time, repeats, *self._locate(frame))
         self.verdicts[tracked.verdict] += 1
+        if tracked.rows and tracked.landmarks is not None:
+            for view in self._views:
+                cut = crop if view == "crop" else self._register
+                tracked.faces[view] = cut(frame.pixels, tracked.landmarks)
         return tracked
 
-    def _locate(self, frame: Frame) -> Shapes | None:
+    def _locate(self, frame: Frame) -> tuple[str, Shapes | None]:
         if self._landmarks is None:
-            mesh = self._tracker(frame.pixels, frame.time)
-            return None if mesh is None else self._to_points(mesh).astype(np.float32)
-        points = self._landmarks.get(frame.index)
+            if fit := self._tracker(frame.pixels, frame.time):
+                points = self._to_points(fit.mesh).astype(np.float32)
+                return self._judge(frame.pixels, fit, frame.time), points
+            return judge.NO_FACE, None
+        given = self._landmarks.get(frame.index)
         # UNBC has black frames that carry landmarks and labels.
-        is_shown = points is not None and is_face(points) and frame.pixels.any()
-        return np.asarray(points, np.float32) if is_shown else None
+        if given is not None and is_face(given) and frame.pixels.any():
+            return judge.USED, given.astype(np.float32)
+        return judge.NO_FACE, None

@@ -1,37 +1,42 @@
 """Follows one person's face through a video."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 
-from jaxpain.face import networks
+from jaxpain.face import checks, networks, search
 from jaxpain.face.crop import Image
 from jaxpain.face.decode import Frame
-from jaxpain.face.networks import Mesh, Region, find_mesh
+from jaxpain.face.networks import Fit, Region, fit_mesh
 from jaxpain.runtime.threads import prefetch
 
 LOOK_AROUND_SECONDS = 0.5
+COMB_SECONDS = 1.0  # between thorough searches for a face that a glance does not find
 FORGET_SECONDS = 1.5
+JUMP = 0.08  # of a region, between two frames
 FRAMES_AHEAD = 8
 
 
 class Tracker:
-    """Follows the largest face of the first frame that has one. Use one tracker for one video.
+    """Follows one face by its position. Use one tracker for one video.
 
     Each frame's region comes from the last frame's mesh. The detectors run when the face is lost,
     and now and then to note where other people are, so that none of them is taken up in its place.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, face: int | None = None) -> None:
+        """`face` counts from 1 at the left, in the first frame with so many, or is the largest."""
         self.saw_others = False
+        self._face = face
         self._region: Region | None = None  # where the person was last seen
         self._following = False
         self._others: list[tuple[Region, float]] = []  # and when each was last seen
-        self._looked_at = -math.inf
+        self._looked_at = self._combed_at = -math.inf
 
-    def __call__(self, image: Image, time: float) -> Mesh | None:
+    def __call__(self, image: Image, time: float) -> Fit | None:
         return self._step(image, time, self._look_around(image, time))
 
-    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mesh | None]]:
+    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Fit | None]]:
         """Tracks `frames` while another thread decodes the next ones and looks for people."""
         scouted = ((frame, self._look_around(frame.pixels, frame.time)) for frame in frames)
         for frame, in_view in prefetch(scouted, FRAMES_AHEAD):
@@ -41,40 +46,52 @@ class Tracker:
         if time - self._looked_at < LOOK_AROUND_SECONDS:
             return None
         self._looked_at = time
-        return networks.FAR(image)
+        return networks.FAR(image, Region.whole(image))
 
-    def _step(self, image: Image, time: float, in_view: list[Region] | None) -> Mesh | None:
-        mesh = find_mesh(image, self._region) if self._region and self._following else None
-        if mesh is None:
-            mesh = self._search(image, time)
-        else:
-            self._region = Region.of_mesh(mesh)
+    def _step(self, image: Image, time: float, in_view: list[Region] | None) -> Fit | None:
+        fit = fit_mesh(image, self._region) if self._region and self._following else None
+        if fit and self._region and _has_slipped(fit, self._region, in_view is not None):
+            fit = search.settle(image, Region.of_mesh(fit.mesh))
+        if fit:
+            self._region = Region.of_mesh(fit.mesh)
             if in_view is not None:
                 self._note_others(image, in_view, time)
-        self._following = mesh is not None
-        return mesh
+        else:
+            fit = self._search(image, time)
+        self._following = fit is not None
+        return fit
 
-    def _search(self, image: Image, time: float) -> Mesh | None:
-        faces: list[Region] = []
-        for detect in (networks.NEAR, networks.FAR):
-            faces += [face for face in detect(image) if not any(map(face.same_face, faces))]
-        self._forget(time)
-        strangers = [face for face in faces if self._is_other(face)]
-        self._remember(strangers, time)
+    def _search(self, image: Image, time: float) -> Fit | None:
         last = self._region
-        candidates = sorted(
-            (face for face in faces if face not in strangers),
-            key=lambda face: face.distance(last) if last else -face.side,
-        )
-        for candidate in candidates:
-            rough = find_mesh(image, candidate)
-            # A detector's box is coarser than a mesh's, so look again as on any later frame.
-            mesh = None if rough is None else find_mesh(image, Region.of_mesh(rough))
-            if mesh is not None:
-                self._region = Region.of_mesh(mesh)
-                self._note_others(image, faces, time)
-                return mesh
+        angle = last.angle if last else 0.0
+        lists: Iterable[list[Region]] = [search.glance(image, angle) + ([last] if last else [])]
+        self._forget(time)
+        if time - self._combed_at >= COMB_SECONDS:
+            lists = itertools.chain(lists, self._comb(image, angle, time))
+        seen: list[Region] = []
+        for faces in lists:
+            seen += [face for face in faces if not any(map(face.same_face, seen))]
+            self._remember([face for face in faces if self._is_other(face)], time)
+            if fit := self._choose(image, faces if self._face is None or last else seen):
+                self._region = Region.of_mesh(fit.mesh)
+                self._note_others(image, seen, time)
+                return fit
         return None
+
+    def _comb(self, image: Image, angle: float, time: float) -> Iterator[list[Region]]:
+        self._combed_at = time
+        yield from search.comb(image, angle)
+
+    def _choose(self, image: Image, faces: list[Region]) -> Fit | None:
+        last = self._region
+        if last:
+            faces = sorted((face for face in faces if not self._is_other(face)), key=last.distance)
+        else:
+            faces = sorted(faces, key=lambda face: face.centre.real if self._face else -face.side)
+        real = filter(None, (search.settle(image, face) for face in faces))
+        return next(
+            itertools.islice(real, self._face - 1 if self._face and not last else 0, None), None
+        )
 
     def _is_other(self, face: Region) -> bool:
         """Whether `face` is where another person just was, and nearer that than to ours."""
@@ -84,9 +101,7 @@ class Tracker:
     def _note_others(self, image: Image, faces: list[Region], time: float) -> None:
         ours = self._region
         others = [
-            face
-            for face in faces
-            if ours and not face.same_face(ours) and find_mesh(image, face) is not None
+            face for face in faces if ours and not face.same_face(ours) and fit_mesh(image, face)
         ]
         self.saw_others |= bool(others)
         self._forget(time)
@@ -98,3 +113,10 @@ class Tracker:
 
     def _forget(self, time: float) -> None:
         self._others = [entry for entry in self._others if time - entry[1] < FORGET_SECONDS]
+
+
+def _has_slipped(fit: Fit, region: Region, is_due: bool) -> bool:
+    """Whether the mesh was fitted far from its face, as after a jump, or has lost it altogether."""
+    found = Region.of_mesh(fit.mesh)
+    has_jumped = found.distance(region) > JUMP or abs(math.log(found.side / region.side)) > 2 * JUMP
+    return has_jumped or (is_due and checks.inspect(fit.layer).is_false)

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,16 +17,28 @@ from jaxpain.face.preprocess import Preprocessor, TrackedFrame
 from jaxpain.face.register import Registration
 from jaxpain.face.track import FRAMES_AHEAD
 from jaxpain.inference import episodes, storage, widths
+from jaxpain.inference.frame_log import FrameLog
 from jaxpain.inference.stream import Stream
+from jaxpain.methods.scorers import Scores
 from jaxpain.runtime import files, progress
 from jaxpain.runtime.threads import prefetch
 from jaxpain.scales import PSPI
 
 FACES_AT_ONCE = 32
 BATCHES_AHEAD = 4  # so that tracking goes on while the backbone compiles
-NO_LANDMARKS = np.full((66, 2), np.nan, np.float16)
-Reference = files.PathLike | np.ndarray | None  # a recording, or its `reference_features`
+WRONG_REFERENCE = "the reference shows someone else"
 SYNTHETIC = "synthetic model: this score says nothing about pain"
+
+
+@dataclass
+class Rest:
+    """What a reference showed."""
+
+    features: np.ndarray
+    looks: judge.Looks
+
+
+Reference = files.PathLike | Rest | None
 
 
 @dataclass
@@ -38,7 +49,8 @@ class Prediction:
       scores: the score on each scale. It is None, never 0, where there is no score.
       intervals: the 90% interval of each score, or None where none was measured.
       status: starts with "ok" if there are scores, and otherwise says why not.
-      frames: a row for each frame, with `frame`, `time`, `face` and a column for each curve.
+      frames: a row for each frame, with `frame`, `time`, `face`, a column for each curve, and
+        `left_out`, which gives the reason where a frame was not used.
       episodes: a row for each, with its `scale`, its `start`, `peak` and `end` in seconds, and the
         `score` at its peak.
       landmarks: [frames, 66, 2], in pixels. They are NaN where there is no face.
@@ -69,15 +81,17 @@ class Predictor:
             self.model.encoder.extract  # noqa: B018  # starts the copy, which runs by itself
         self._register = Registration(self.card.mean_shape)
         # A second of face, unless the model learned from less.
-        usual = min(self.card.shortest_clip, math.ceil(self.card.fps))
-        self.least_frames = 1 if self.model.scores_one_frame else usual
+        self.least_frames = min(self.card.shortest_clip, math.ceil(self.card.fps))
 
-    def predict(self, video: files.PathLike, reference: Reference = None) -> Prediction:
+    def predict(
+        self, video: files.PathLike, reference: Reference = None, face: int | None = None
+    ) -> Prediction:
         """Scores a video or a photograph.
 
         Args:
           video: the file to score.
           reference: a recording of the same person at rest, for a model that takes one.
+          face: which of several faces to follow, from 1 at the left. By default, the largest.
 
         Returns:
           The scores, their intervals, a status and the curves over time.
@@ -90,50 +104,36 @@ class Predictor:
           >>> result.scores["VAS"], result.status  # doctest: +SKIP
           (3.2, 'ok')
         """
-        rest = self.reference_features(reference)
-        scorer, preprocess = self.model.scorer(self.card.longest_clip, rest), self.preprocessor()
-        times, shapes, last_scored = [], [], []
-        scored, fresh = 0, False
+        rest, preprocess = self.rest(reference), self.preprocessor(face)
+        scorer = self.model.scorer(self.card.longest_clip, rest.features if rest else None)
+        log = FrameLog()
         for batch, features in self._features(preprocess, Path(video)):
             scorer.extend(features)
-            for tracked in batch:
-                scored += tracked.rows
-                fresh = tracked.verdict == judge.USED and (fresh or tracked.rows > 0)
-                last_scored.append(scored - 1 if fresh else -1)
-                times.append(tracked.time)
-                points = tracked.landmarks
-                shapes.append(NO_LANDMARKS if points is None else points.astype(np.float16))
-        landmarks = np.array(shapes)
-        has_face = ~np.isnan(landmarks[:, 0, 0])
-        table = pd.DataFrame(
-            {"frame": range(len(times)), "time": times, "face": has_face.astype(int)}
-        )
+            log.extend(batch)
 
-        refusal = self._refusal(preprocess.verdicts, scored)
-        scores: dict[str, float | None] = dict.fromkeys(scale.name for scale in self.model.scales)
-        if refusal is None:
-            summary = scorer.finish()
-            scores |= summary.video
-            for name, curve in summary.frames.items():
-                table[name] = np.append(curve, np.nan)[last_scored]
-        remarks = [refusal or "ok", *self.remarks(preprocess)]
-        if refusal is None and (unfit := has_face.sum() - preprocess.verdicts[judge.USED]):
-            remarks.append(f"{unfit} frames left out")
-        measured = self.card.widths if rest is None else self.card.reference_widths
-        intervals: dict[str, tuple[float, float] | None] = dict.fromkeys(scores)
-        for scale in self.model.scales:
-            if (score := scores[scale.name]) is not None and scale.name in measured:
-                intervals[scale.name] = widths.interval(score, measured[scale.name], scale)
-        if refusal is None and rest is not None and not measured:
-            remarks.append("no interval, because the model's study had no references")
-        status = "; ".join(remarks)
-        return Prediction(scores, intervals, status, table, self._episodes(table), landmarks)
+        refusal = self._refusal(preprocess, log.scored, rest)
+        found = Scores({}, {}) if refusal else scorer.finish()
+        scores = {scale.name: found.video.get(scale.name) for scale in self.model.scales}
+        measured = self.card.reference_widths if rest else self.card.widths
+        intervals = {
+            scale.name: widths.interval(found.video[scale.name], measured[scale.name], scale)
+            if scale.name in found.video and scale.name in measured
+            else None
+            for scale in self.model.scales
+        }
+        shares = judge.shares(preprocess.verdicts) * (refusal != judge.NO_FACE)
+        remarks = [refusal or "ok", *shares, *self.remarks(preprocess)]
+        if rest and not refusal and not measured:
+            remarks.append("no interval, because none was measured with a reference in training")
+        table, status = log.table(found.frames), "; ".join(remarks)
+        return Prediction(scores, intervals, status, table, self._episodes(table), log.landmarks())
 
-    def stream(self, reference: Reference = None) -> Stream:
+    def stream(self, reference: Reference = None, face: int | None = None) -> Stream:
         """Starts scoring frames that come one at a time, as from a camera.
 
         Args:
           reference: a recording of the same person at rest, for a model that takes one.
+          face: which of several faces to follow, from 1 at the left. By default, the largest.
 
         Returns:
           A stream for one recording. Give each frame to its `push`.
@@ -143,12 +143,21 @@ class Predictor:
           >>> stream.push(frame, time=0.04)  # doctest: +SKIP
           {'VAS': 0.4}
         """
-        scorer = self.model.scorer(self.card.longest_clip, self.reference_features(reference))
-        return Stream(self.preprocessor(), self.features_of, scorer, self.remarks, self.card.fps)
+        rest, preprocess = self.rest(reference), self.preprocessor(face)
+        scorer = self.model.scorer(self.card.longest_clip, rest.features if rest else None)
 
-    def preprocessor(self) -> Preprocessor:
+        def remarks(preprocess: Preprocessor) -> list[str]:
+            if rest and judge.is_someone_else(preprocess.looks, rest.looks, frames=1):
+                raise InputError(f"Cannot go on: {WRONG_REFERENCE}. Give one of the same person.")
+            return self.remarks(preprocess)
+
+        return Stream(preprocess, self.features_of, scorer, remarks, self.card.fps)
+
+    def preprocessor(self, face: int | None = None) -> Preprocessor:
+        if face is not None and face < 1:
+            raise InputError(f"face is {face}. Count the faces from 1, at the left of the picture.")
         views = [self.model.view] if self.model.view else []
-        return Preprocessor(self.card.fps, self._register, views, self.landmark_map)
+        return Preprocessor(self.card.fps, self._register, views, self.landmark_map, face=face)
 
     def remarks(self, preprocess: Preprocessor) -> list[str]:
         remarks = {
@@ -158,20 +167,19 @@ class Predictor:
         }
         return [remark for remark, holds in remarks.items() if holds]
 
-    def reference_features(self, reference: Reference) -> np.ndarray | None:
-        if reference is None or isinstance(reference, np.ndarray):
+    def rest(self, reference: Reference) -> Rest | None:
+        """Reads a reference, so that it can serve many recordings."""
+        if reference is None or isinstance(reference, Rest):
             return reference
         if not self.model.takes_reference:
             raise InputError(f"A {self.card.method} model takes no reference. Train with pooled.")
-        batches = (rows for _, rows in self._features(self.preprocessor(), Path(reference)))
-        rows = list(
-            itertools.islice(
-                itertools.chain.from_iterable(batches), self.model.most_reference_frames
-            )
-        )
-        if not rows:
-            raise InputError(f"{reference} shows no usable face. Give another reference.")
-        return np.array(rows)
+        preprocess = self.preprocessor()
+        batches = (rows for _, rows in self._features(preprocess, Path(reference)))
+        most = self.model.most_reference_frames
+        rows = list(itertools.islice(itertools.chain.from_iterable(batches), most))
+        if reason := judge.refusal(preprocess.verdicts.copy()) or (None if rows else judge.NO_FACE):
+            raise InputError(f"{reference} cannot be a reference ({reason}). Give another one.")
+        return Rest(np.array(rows), preprocess.looks)
 
     def features_of(self, batch: list[TrackedFrame]) -> np.ndarray:
         """The model's features of the usable frames, at its frame rate."""
@@ -194,10 +202,13 @@ class Predictor:
         for batch in prefetch(_in_batches(map(preprocess, frames)), BATCHES_AHEAD):
             yield batch, self.features_of(batch)
 
-    def _refusal(self, verdicts: Counter[str], scored: int) -> str | None:
-        if reason := judge.refusal(verdicts):
+    def _refusal(self, preprocess: Preprocessor, scored: int, rest: Rest | None) -> str | None:
+        if reason := judge.refusal(preprocess.verdicts):
             return reason
-        if scored < self.least_frames:
+        if rest and judge.is_someone_else(preprocess.looks, rest.looks, scored):
+            return WRONG_REFERENCE
+        is_whole = preprocess.verdicts.total() == preprocess.verdicts[judge.USED]
+        if not (is_whole and self.model.scores_one_frame) and scored < self.least_frames:
             return f"too few frames with a face: {scored}, and the model needs {self.least_frames}"
         return None
 

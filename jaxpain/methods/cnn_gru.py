@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 FRAMES_AT_ONCE = 64
 
-INPUT_LENGTH = 1.0
+INPUT_LENGTH = 3.0  # of a frame's features; with longer ones the GRU learns who is shown
 RATES = ("lr", "dropout", "l2")
 
 

@@ -1,5 +1,6 @@
 """Plots that show faces: as landmarks, or as photographs where those are given."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from jaxpain.face.crop import SIDE, Face, points_in_crop
 from jaxpain.face.landmarks import OUTLINES, Shapes
 from jaxpain.methods.figures import Panel
 from jaxpain.report.page import BLUE, GREY, ORANGE, Plot
+from jaxpain.report.plots import COLOURS
 from jaxpain.scales import Scale
 
 MOST_POINTS = 4000  # of a curve; more would not show
@@ -39,6 +41,19 @@ def panels(plot: Plot, row: Sequence[Panel]) -> Plot:
     return plot
 
 
+def _shade(axes: Any, time: np.ndarray, reasons: np.ndarray) -> None:
+    """Marks the frames that were left out, with a colour for each reason."""
+    middles = (time[1:] + time[:-1]) / 2
+    edges = np.column_stack([[time[0], *middles], [*middles, time[-1]]]).ravel()
+    found = [reason for reason in dict.fromkeys(reasons) if reason]
+    for reason, colour in zip(found, itertools.cycle((GREY, *COLOURS[1:]))):
+        style = {"color": colour, "alpha": 0.25, "linewidth": 0, "label": reason}
+        where = (reasons == reason).repeat(2)
+        axes.fill_between(edges, 0, 1, where, transform=axes.get_xaxis_transform(), **style)
+    if found:
+        axes.figure.legend(loc="outside upper right", ncols=4)
+
+
 def timeline(
     plot: Plot,
     time: np.ndarray,
@@ -48,6 +63,7 @@ def timeline(
     peaks: Sequence[int] | np.ndarray,
     shapes: Sequence[Shapes] | np.ndarray,
     photos: Sequence[Face] | np.ndarray | None,
+    reasons: np.ndarray | None = None,
 ) -> Plot:
     """A curve with its gaps shaded, above the faces at its peaks (Erekat's Figure 8)."""
     with plot.drawing(4.2 if len(peaks) else 2.8) as figure:
@@ -57,11 +73,8 @@ def timeline(
         axes = figure.add_subplot(grid[0, :])
         shown = np.union1d(np.arange(0, len(time), -(-len(time) // MOST_POINTS)), peaks).astype(int)
         axes.plot(time[shown], scores[shown], color=BLUE, linewidth=1.4)
-        if (gaps := np.isnan(scores[shown])).any():
-            whole_height = axes.get_xaxis_transform()
-            axes.fill_between(
-                time[shown], 0, 1, gaps, color=GREY, alpha=0.3, linewidth=0, transform=whole_height
-            )
+        if reasons is not None:
+            _shade(axes, time[shown], reasons[shown])
         margin = 0.05 * (scale.high - scale.low)
         axes.set(xlabel="seconds", ylabel=label, ylim=(scale.low - margin, scale.high + margin))
         for number, (peak, points) in enumerate(zip(peaks, shapes, strict=True)):

@@ -13,6 +13,7 @@ from etils import epath
 from jaxpain import scales
 from jaxpain.face import decode
 from jaxpain.face.crop import Image, crop
+from jaxpain.face.landmarks import OUTLINES, Shapes
 from jaxpain.inference.peaks import peaks
 from jaxpain.inference.predictor import Prediction, Predictor
 from jaxpain.report import faces
@@ -72,11 +73,10 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
         at_peaks = (frame for frame in frames if frame.index in tops)
         crops = [crop(frame.pixels, points) for frame, points in zip(at_peaks, shapes, strict=True)]
     plot = Plot(
-        "timeline", f"{label} over time, and its peaks. Grey stretches have no score.", True
+        "timeline", f"{label} over time, and its peaks. Shaded stretches have no score.", True
     )
-    faces.timeline(
-        plot, prediction.frames.time.to_numpy(), values, scale, label, tops, shapes, crops
-    )
+    time, reasons = (prediction.frames[name].to_numpy() for name in ("time", "left_out"))
+    faces.timeline(plot, time, values, scale, label, tops, shapes, crops, reasons)
     table = Table(
         "scores",
         "Scores, with 90% intervals.",
@@ -84,13 +84,19 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
     )
     found = prediction.episodes
     listed = Table("episodes", "Episodes, with their times in seconds.", found)
+    caption = "Each stretch that was not used, with its times in seconds."
+    unused = Table("left_out", caption, _left_out(prediction.frames))
     seen = prediction.frames_with_face
     return Page(
         path.name,
         answer,
         f"Status: {prediction.status}. Frames with a face: {seen} of {len(values)}.",
         predictor.card.notes,
-        {"Over time": [plot], "Scores": [table, *[listed] * bool(len(found))] if rows else []},
+        {
+            "Over time": [plot],
+            "Scores": [item for item in (table, listed) if len(item.table)],
+            "Frames left out": [unused] * bool(len(unused.table)),
+        },
     )
 
 
@@ -105,15 +111,39 @@ def write_overlay(
         av.open(file, "w", "mp4") as copy,
     ):
         stream = copy.add_stream("h264", options={"preset": "veryfast"}, time_base=TIME_BASE)
-        for frame, value in zip(decode.read_frames(path), values, strict=True):
+        facts = (values, prediction.frames.left_out, prediction.landmarks)
+        for frame, value, reason, points in zip(decode.read_frames(path), *facts, strict=True):
             if frame.index == 0:  # H.264 needs even sides
                 encoder = stream.codec_context
                 encoder.height, encoder.width = (side + side % 2 for side in frame.pixels.shape[:2])
-            text = "no score" if np.isnan(value) else f"{label} {value:.1f}{caveat}"
-            picture = av.VideoFrame.from_ndarray(_captioned(frame.pixels, text), format="rgb24")
+            text = (reason or "no score") if np.isnan(value) else f"{label} {value:.1f}{caveat}"
+            picture = av.VideoFrame.from_ndarray(
+                _captioned(_outlined(frame.pixels, points, not reason), text), format="rgb24"
+            )
             picture.pts, picture.time_base = round(frame.time / TIME_BASE), TIME_BASE
             copy.mux(stream.encode(picture))
         copy.mux(stream.encode())
+
+
+def _outlined(image: Image, points: Shapes, is_used: bool) -> Image:
+    """Shows who was followed: in green where the frame was used, and in orange where not."""
+    if np.isnan(points).any():
+        return image
+    lines = [points[line].astype(float).round().astype(np.int32) for line in OUTLINES]
+    colour, width = (60, 220, 120) if is_used else (255, 140, 0), max(len(image) // 480, 1)
+    return cv2.polylines(image.copy(), lines, False, colour, width, cv2.LINE_AA)
+
+
+def _left_out(frames: pd.DataFrame) -> pd.DataFrame:
+    """A row for each stretch of frames that was left out for one reason."""
+    stretches = frames.groupby((frames.left_out != frames.left_out.shift()).cumsum())
+    table = stretches.agg(
+        reason=("left_out", "first"),
+        start=("time", "min"),
+        end=("time", "max"),
+        frames=("time", "size"),
+    )
+    return table[table.reason != ""]
 
 
 def _captioned(image: Image, text: str) -> Image:

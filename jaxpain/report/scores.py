@@ -35,10 +35,15 @@ def predict_all(
     paths = _expand(inputs, folder)
     downloads.fetch("face")  # missing face models or a bad reference are no fault of any input
     predictor.preprocessor()
-    rest = predictor.reference_features(reference)
+    rest = predictor.rest(reference)
     model = storage.fingerprint(predictor.folder)
     settings = files.digest(
-        code_version(), code_version("inference", "report"), model, rest, overlay, photos
+        code_version(),
+        code_version("inference", "report"),
+        model,
+        rest and rest.features,
+        overlay,
+        photos,
     )
     rows: list[list] = []
     try:

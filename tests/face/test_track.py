@@ -41,9 +41,9 @@ def test_stays_on_one_person(shared, face_models):
     ours, empty = np.pad(ours[::2, ::2], [(100, 100), (100, 100), (0, 0)]), np.zeros_like(other)
     scenes = [(ours, empty), (ours, other), (empty, other), (ours, other)]
     tracker = Tracker()
-    meshes = [tracker(np.hstack(scenes[frame // 40]), frame / 20) for frame in range(160)]
-    assert [mesh is not None for mesh in meshes] == [True] * 80 + [False] * 40 + [True] * 40
-    assert all(mesh[:, 0].max() < 400 for mesh in meshes if mesh is not None)
+    fits = [tracker(np.hstack(scenes[frame // 40]), frame / 20) for frame in range(160)]
+    assert [fit is not None for fit in fits] == [True] * 80 + [False] * 40 + [True] * 40
+    assert all(fit.mesh[:, 0].max() < 400 for fit in fits if fit)
     assert tracker.saw_others
 
 

@@ -13,7 +13,6 @@ from jaxpain.commands import cli
 from jaxpain.face import decode
 from jaxpain.face.calibrate import fit_landmark_map
 from jaxpain.face.crop import crop, points_in_crop
-from jaxpain.face.judge import judge
 from jaxpain.face.landmarks import eye_distance
 from jaxpain.face.track import Tracker
 from jaxpain.inference.predictor import Predictor
@@ -123,9 +122,6 @@ def test_faces_unlike_the_training_data_get_no_score(trained, frames, tmp_path):
     }.items():
         result = predictor.predict(write_video(tmp_path / "a.mp4", changed))
         assert (result.scores["VAS"], result.status.split(";")[0]) == (None, f"face {reason}")
-    turned = jaxpain.data.synthetic.shape(0) * 60 + 100
-    turned[27:36, 0] += 35
-    assert judge(np.eye(224)[..., None].repeat(3, 2) * 255, turned) == "face turned away"
 
 
 def test_the_landmark_map_learns_another_trackers_habits(shared, face_models):
@@ -137,7 +133,7 @@ def test_the_landmark_map_learns_another_trackers_habits(shared, face_models):
     to_points = fit_landmark_map(
         (crop(i, s), points_in_crop(s)) for i, s in zip(images[:130], shapes[:130], strict=True)
     )
-    mapped = np.array([to_points(Tracker()(image, 0)) for image in images[130:]])
+    mapped = np.array([to_points(Tracker()(image, 0).mesh) for image in images[130:]])
     errors = np.linalg.norm(mapped - shapes[130:], axis=-1) / eye_distance(shapes[130:])[:, None]
     assert errors[:, :27].mean() < 0.03
 

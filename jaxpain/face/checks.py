@@ -1,0 +1,63 @@
+"""Reads from the mesh's own network whether a face is covered or false, and whose it is.
+
+The mesh is drawn just as confidently on a mask or an inverted face, but this layer still shows
+the difference. `tools/make_face_checks.py` makes the weights, from the London Set.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxpain.face.landmarks import CONSTANTS
+from jaxpain.runtime import files
+
+WEIGHTS = CONSTANTS / "checks.safetensors"
+CELLS = 12
+Likeness = Float[np.ndarray, " 64"]
+
+
+@functools.cache
+def weights() -> files.Arrays:
+    if (arrays := files.read_arrays(WEIGHTS)) is None:
+        raise OSError(f"{WEIGHTS} is missing or damaged, so install jaxpain again")
+    return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+def probe(params: files.Arrays, layers: Float[Any, "n 12 12 128"]) -> Float[Any, "n 12 12 2"]:
+    """Logits for each cell: that it is covered, and that the face is false. Runs in JAX too."""
+    xp = layers.__array_namespace__()
+    x = layers / xp.sqrt(xp.mean(layers * layers, axis=(1, 2, 3), keepdims=True))
+    for place, name in enumerate(("first", "second", "third")):
+        if place:  # each cell beside its eight neighbours
+            x = xp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
+            x = xp.concat(
+                [x[:, i : i + CELLS, j : j + CELLS] for i, j in np.ndindex(3, 3)], axis=-1
+            )
+        x = (x.reshape(-1, x.shape[-1]) @ params[name]).reshape(*x.shape[:3], -1)
+        x = xp.maximum(x + params["places"][place], 0)
+    return x @ params["last"]
+
+
+class Inspection(NamedTuple):
+    cover: float  # the share of the brows, eyes, nose and mouth that is hidden
+    is_false: bool
+
+
+def inspect(layer: np.ndarray) -> Inspection:
+    logits = probe(weights(), layer[None])[0]
+    covered = (1 + np.tanh(logits[..., 0] / 2)) / 2
+    return Inspection(float(np.vdot(covered, weights()["key_cells"])), logits[..., 1].mean() > 0)
+
+
+def summary(layer: np.ndarray) -> Float[np.ndarray, " 3200"]:
+    """The layer without its border, at half its size."""
+    inner = layer[1:-1, 1:-1].reshape(5, 2, 5, 2, -1).mean(axis=(1, 3))
+    return inner.ravel() / np.sqrt(np.square(layer).mean())
+
+
+def likeness(layer: np.ndarray) -> Likeness:
+    """A direction that changes more between people than with expression, light or camera."""
+    direction = (summary(layer) - weights()["centre"]) @ weights()["likeness"]
+    return direction / np.linalg.norm(direction)
