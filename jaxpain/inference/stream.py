@@ -1,5 +1,6 @@
 """A saved model on frames that come one at a time."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -26,6 +27,7 @@ class Stream:
         self._preprocess, self._features_of, self._scorer = preprocess, features_of, scorer
         self._remarks, self._fps = remarks, fps
         self._count = 0
+        self._time, self._camera_time = -1 / fps, math.nan
         self._latest: dict[str, float] | None = None
         self.status = judge.NO_FACE
 
@@ -34,7 +36,8 @@ class Stream:
 
         Args:
           image: the frame, as uint8 RGB [height, width, 3].
-          time: its time in seconds. By default, frames are taken to come at the training rate.
+          time: its time in seconds. Without one, or with one that is not later than the last,
+            the frame is taken to follow the last at the training rate.
 
         Returns:
           The value of each curve at this frame, or None. `status` then says why.
@@ -42,8 +45,7 @@ class Stream:
         image = np.ascontiguousarray(image)
         if image.dtype != np.uint8 or image.shape[2:] != (3,):
             raise InputError(f"Got a {image.dtype} frame of shape {image.shape}. Give uint8 RGB.")
-        time = self._count / self._fps if time is None else time
-        tracked = self._preprocess(Frame(self._count, time, image))
+        tracked = self._preprocess(Frame(self._count, self._advance(time), image))
         self._count += 1
         if tracked.verdict != judge.USED:
             self._latest = None
@@ -53,3 +55,10 @@ class Stream:
         state = found if tracked.verdict == judge.USED else tracked.verdict
         self.status = "; ".join([state, *self._remarks(self._preprocess)])
         return self._latest
+
+    def _advance(self, time: float | None) -> float:
+        """Only the camera's steps are used, so a clock that stops or restarts costs no frames."""
+        time = math.nan if time is None else float(time)
+        step, self._camera_time = time - self._camera_time, time
+        self._time += step if 0 < step < math.inf else 1 / self._fps
+        return self._time
