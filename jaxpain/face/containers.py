@@ -7,6 +7,10 @@ ISO_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 ISO_BOXES = (*ISO_FIRST_BOXES, b"moof")
 MATROSKA = b"\x1a\x45\xdf\xa3"
 MAX_BOXES = 100_000
+# A transport stream's packet sizes, each with the distance from its sync byte to its end:
+# plain, behind a camcorder's four-byte clock, and followed by error correction.
+TRANSPORT_PACKETS = {188: 188, 192: 188, 204: 204}
+SYNC_BYTE = 0x47
 
 
 def is_truncated(path: Path) -> bool:
@@ -20,6 +24,16 @@ def is_truncated(path: Path) -> bool:
             return _matroska_is_short(file, size)
         declared = int.from_bytes(head[4:8], "little")
         return head.startswith(b"RIFF") and size < declared + 8 < 2**32  # all ones: unknown
+
+
+def ends_inside_packet(path: Path) -> bool:
+    """A transport stream states no length, but its packets have one size and start alike."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4 * max(TRANSPORT_PACKETS), 0))
+        tail = file.read()
+    return not any(
+        set(tail[-sync::-size]) == {SYNC_BYTE} for size, sync in TRANSPORT_PACKETS.items()
+    )
 
 
 def _iso_is_short(file: BinaryIO, size: int) -> bool:

@@ -50,18 +50,47 @@ def test_large_frames_all_come_in_order(tmp_path):
     assert [round(frame.pixels.mean() / 20) for frame in decoded] == list(range(9))
 
 
-def test_images(tmp_path):
-    exif = PIL.Image.Exif()
+# How to store an upright picture under each EXIF orientation.
+STORED = {
+    1: PICTURE,
+    2: PICTURE[:, ::-1],
+    3: PICTURE[::-1, ::-1],
+    4: PICTURE[::-1],
+    5: PICTURE.swapaxes(0, 1),
+    6: np.rot90(PICTURE),
+    7: PICTURE[::-1, ::-1].swapaxes(0, 1),
+    8: np.rot90(PICTURE, -1),
+}
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_image_orientations(tmp_path, suffix, orientation):
+    exif, path = PIL.Image.Exif(), tmp_path / f"a.{suffix}"
+    exif[0x0112] = orientation
+    quality = {} if suffix == "tif" else {"quality": 98}
+    PIL.Image.fromarray(STORED[orientation]).save(path, exif=exif.tobytes(), **quality)
+    assert np.abs(decode.read_image(path).astype(int) - PICTURE).mean() < 3
+
+
+def test_a_tiled_and_turned_heic(tmp_path):
+    upright, exif = PICTURE.repeat(4, 0).repeat(4, 1), PIL.Image.Exif()
     exif[0x0112] = 6
-    PIL.Image.fromarray(np.rot90(PICTURE)).save(tmp_path / "turned.jpg", exif=exif, quality=98)
-    assert np.abs(decode.read_image(tmp_path / "turned.jpg").astype(int) - PICTURE).mean() < 3
+    path = tmp_path / "IMG_1.HEIC"
+    PIL.Image.fromarray(np.rot90(upright)).save(path, exif=exif.tobytes(), tile_size=128)
+    assert b"grid" in path.read_bytes() and b"irot" in path.read_bytes()
+    [frame] = decode.read_frames(path)
+    assert np.abs(frame.pixels.astype(int) - upright).mean() < 3
+
+
+def test_alpha_and_deep_images(tmp_path):
     PIL.Image.fromarray(PICTURE).convert("RGBA").save(tmp_path / "alpha.png")
     assert (decode.read_image(tmp_path / "alpha.png") == PICTURE).all()
     PIL.Image.fromarray(PICTURE[..., 0].astype(np.uint16) * 257).save(tmp_path / "deep.png")
     assert (decode.read_image(tmp_path / "deep.png") == PICTURE[..., :1]).all()
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.heic", "a.avif"])
 def test_a_truncated_image_is_refused(tmp_path, name):
     PIL.Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)).save(
         tmp_path / name
