@@ -6,14 +6,19 @@ from jaxpain.commands import terminal
 
 
 def add_flags(command: ArgumentParser) -> None:
-    command.add_argument("video", metavar="VIDEO")
+    command.add_argument("video", metavar="VIDEO", help="a file, or a folder of numbered frames")
     command.add_argument("--out", metavar="FILE.csv", required=True)
+    command.add_argument(
+        "--fps",
+        type=float,
+        help="frames a second of a folder or a raw stream (default: what it states, or 25)",
+    )
 
 
 def run(args: Namespace) -> None:
     terminal.tune_process(uses_jax=False)
     from jaxpain.data.track_file import track
 
-    found = track(args.video, args.out)
+    found = track(args.video, args.out, args.fps)
     others = " Other people were in view." * found.saw_others
     print(f"{args.out}: {found.frames} frames, {found.frames_with_face} with a face.{others}")

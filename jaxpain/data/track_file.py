@@ -20,14 +20,14 @@ class Tracked:
     saw_others: bool = False
 
 
-def track(video: files.PathLike, out: files.PathLike) -> Tracked:
+def track(video: files.PathLike, out: files.PathLike, fps: float | None = None) -> Tracked:
     if Path(video).resolve() == Path(out).resolve():
         raise InputError(f"--out is the video itself, {video}. Give the name of a CSV file.")
     tracker, result = Tracker(), Tracked()
 
     def rows() -> Iterator[tuple[int, float, Shapes | None]]:
         for frame, mesh in progress.bar(
-            "Tracking", tracker.follow(decode.read_frames(Path(video)))
+            "Tracking", tracker.follow(decode.read_frames(Path(video), fps=fps))
         ):
             result.frames += 1
             result.frames_with_face += mesh is not None
