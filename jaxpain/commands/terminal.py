@@ -24,6 +24,11 @@ def take_photos(command: ArgumentParser) -> None:
     )
 
 
+def take_face(command: ArgumentParser) -> None:
+    about = "which of several faces to follow, from 1 at the left (default: the largest)"
+    command.add_argument("--face", type=int, metavar="N", help=about)
+
+
 def tune_process(uses_jax: bool = True) -> None:
     """Settings for the whole process, which a library must not make on its own."""
     from jaxpain import process

@@ -20,13 +20,17 @@ class Tracked:
     saw_others: bool = False
 
 
-def track(video: files.PathLike, out: files.PathLike) -> Tracked:
+def track(
+    video: files.PathLike, out: files.PathLike, fps: float | None = None, face: int | None = None
+) -> Tracked:
     if Path(video).resolve() == Path(out).resolve():
         raise InputError(f"--out is the video itself, {video}. Give the name of a CSV file.")
-    tracker, result = Tracker(), Tracked()
+    tracker, result = Tracker(face), Tracked()
 
     def rows() -> Iterator[tuple[int, float, Shapes | None]]:
-        for frame, fit in progress.bar("Tracking", tracker.follow(decode.read_frames(Path(video)))):
+        for frame, fit in progress.bar(
+            "Tracking", tracker.follow(decode.read_frames(Path(video), fps=fps))
+        ):
             result.frames += 1
             result.frames_with_face += fit is not None
             yield frame.index, frame.time, None if fit is None else fit.mesh[MESH_TO_66]

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 
+from jaxpain.errors import InputError
 from jaxpain.face import checks, networks, search
 from jaxpain.face.crop import Image
 from jaxpain.face.decode import Frame
@@ -26,6 +27,8 @@ class Tracker:
 
     def __init__(self, face: int | None = None) -> None:
         """`face` counts from 1 at the left, in the first frame with so many, or is the largest."""
+        if face is not None and face < 1:
+            raise InputError(f"face is {face}. Count the faces from 1, at the left of the picture.")
         self.saw_others = False
         self._face = face
         self._region: Region | None = None  # where the person was last seen

@@ -154,8 +154,6 @@ class Predictor:
         return Stream(preprocess, self.features_of, scorer, remarks, self.card.fps)
 
     def preprocessor(self, face: int | None = None) -> Preprocessor:
-        if face is not None and face < 1:
-            raise InputError(f"face is {face}. Count the faces from 1, at the left of the picture.")
         views = [self.model.view] if self.model.view else []
         return Preprocessor(self.card.fps, self._register, views, self.landmark_map, face=face)
 
