@@ -189,3 +189,32 @@ def test_from_a_manifest_to_scores_that_ignore_how_a_clip_is_stored(shared, face
         assert predictor.predict(copy).scores["VAS"] == pytest.approx(
             expected.scores["VAS"], abs=0.5
         )
+
+
+def test_references_are_evaluated_and_get_their_own_intervals(
+    shared, face_models, trained, tmp_path
+):
+    study = stand_in(shared, "manifest", tmp_path, "--people", 6, "--clips", 3, "--frames", 6)
+    table = pd.read_csv(study / "manifest.csv")
+    for subject, own in table.groupby("subject"):
+        first = next(decode.read_frames(study / own.video.iloc[0])).pixels
+        write_video(study / f"{subject}.mp4", [first] * 4)
+    table.assign(reference=table.subject + ".mp4", VAS=table.VAS * 0.95).to_csv(
+        study / "manifest.csv", index=False
+    )
+    run = jaxpain.train(tiny("pooled", study / "manifest.csv"), tmp_path / "run")
+    rows, figures = run.rows("VAS"), run.metrics["VAS"]
+    assert rows.rounded.equals(rows.prediction)  # its scores have fractions
+    for way, column in (("with_reference", "prediction"), ("without_reference",) * 2):
+        assert figures[way]["mae"] == pytest.approx((rows[column] - rows.truth).abs().mean())
+    assert sum(level["n"] for level in figures["by_level"].values()) == 18
+
+    predictor, clip, rest = jaxpain.load(run.folder), study / table.video[1], study / "p01.mp4"
+    assert predictor.card.reference_widths["VAS"] != predictor.card.widths["VAS"]
+    assert predictor.predict(clip, rest).intervals["VAS"] is not None
+    wrong = predictor.predict(clip, study / "p02.mp4")
+    assert (wrong.scores["VAS"], wrong.status) == (None, "the reference shows someone else")
+    unmeasured = jaxpain.load(trained("pooled").folder).predict(clip, rest)
+    assert unmeasured.scores["VAS"] is not None
+    assert unmeasured.intervals["VAS"] is None
+    assert "no interval" in unmeasured.status
