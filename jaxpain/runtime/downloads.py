@@ -136,7 +136,7 @@ def _download(name: str, remote: Remote, scratch: Path) -> Path:
         else:
             path = scratch / remote.file
             pooch.HTTPDownloader(timeout=20)(remote.url, str(path), None)
-    except OSError as error:
+    except Exception as error:  # the Hub's HTTP client has kinds of its own, as for a proxy's 403
         raise InputError(
             f"The {name} weights are not in {folder(name)} and could not be downloaded "
             f"({type(error).__name__}). {_fix(name)}"

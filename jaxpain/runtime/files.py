@@ -6,6 +6,7 @@ import json
 import math
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 from etils import epath
+from etils.epath import gpath, stat_utils
 
 from jaxpain.errors import InputError, NewerFormat
 
@@ -26,7 +28,17 @@ PARTIAL = ".partial"
 
 def home() -> Path:
     """Where weights and compiled programs are kept."""
-    return Path(os.environ.get("JAXPAIN_HOME") or platformdirs.user_cache_dir("jaxpain"))
+    chosen = os.environ.get("JAXPAIN_HOME")
+    with _needing_home("Set HOME or JAXPAIN_HOME to a folder"):
+        return Path(chosen or platformdirs.user_cache_dir("jaxpain")).expanduser()
+
+
+@contextlib.contextmanager
+def _needing_home(fix: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError:
+        raise InputError(f"The home folder (~) cannot be found. {fix}.") from None
 
 
 def shipped(folder: str) -> Path:
@@ -39,14 +51,36 @@ def is_remote(path: PathLike) -> bool:
     return "://" in os.fspath(path)
 
 
+class _LocalPath(gpath.PosixGPath):
+    """etils takes /gs/a for gs://a, and its `stat` fails for an owner who has no name."""
+
+    _uri_scheme = None
+
+    def stat(self) -> stat_utils.StatResult:
+        facts = os.stat(self)
+        return stat_utils.StatResult(
+            stat.S_ISDIR(facts.st_mode), facts.st_size, int(facts.st_mtime)
+        )
+
+
+def as_path(path: PathLike) -> epath.Path:
+    return epath.Path(path) if is_remote(path) or os.name == "nt" else _LocalPath(path)
+
+
 def absolute(path: PathLike) -> epath.Path:
-    return epath.Path(path if is_remote(path) else Path(path).expanduser().absolute())
+    with _needing_home(f"Set HOME, or give a whole path in place of {path}"):
+        return as_path(path if is_remote(path) else Path(path).expanduser().absolute())
+
+
+def printable(text: PathLike) -> str:
+    """Spells out the bytes of a file's name that are not UTF-8, as Zo\\xeb for Latin-1's Zoë."""
+    return os.fspath(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 @contextlib.contextmanager
 def atomic(path: PathLike) -> Iterator[epath.Path]:
     """Yields a scratch path that becomes `path` only if the block finishes."""
-    target = epath.Path(path)
+    target = as_path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.parent / f".{uuid.uuid4().hex}{PARTIAL}"
     try:
@@ -63,14 +97,15 @@ def atomic(path: PathLike) -> Iterator[epath.Path]:
 
 def remove_partial(folder: epath.Path) -> None:
     """Deletes the scratch files that a killed process left. The caller holds the folder's lock."""
-    for pattern in (f".*{PARTIAL}", f"*/.*{PARTIAL}", f"*/*/.*{PARTIAL}"):
+    name = f".{'?' * 32}{PARTIAL}"
+    for pattern in (name, f"*/{name}", f"*/*/{name}"):
         for leftover in folder.glob(pattern):
             leftover.unlink()
 
 
 def write(path: PathLike, content: str | bytes) -> None:
     with atomic(path) as scratch:
-        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+        scratch.write_bytes(printable(content).encode() if isinstance(content, str) else content)
 
 
 def plain(value: Any) -> Any:
@@ -90,10 +125,10 @@ def write_json(path: PathLike, value: Any) -> None:
 
 def read_json(path: PathLike, fix: str) -> Any:
     try:
-        return json.loads(epath.Path(path).read_bytes())
+        return json.loads(as_path(path).read_bytes())
     except FileNotFoundError:
         raise InputError(f"{path} is missing. {fix}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}). {fix}") from None
 
 
@@ -124,8 +159,8 @@ def stamp(paths: Iterable[PathLike]) -> str:
     """Changes when one of the files does, even if a copy keeps its size and date."""
     state = hashlib.sha256()
     for path in paths:
-        stat = os.stat(path)
-        facts = f" {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}\n"
+        file = os.stat(path)
+        facts = f" {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns}\n"
         state.update(os.fsencode(os.path.abspath(path)) + facts.encode())
     return state.hexdigest()[:16]
 
@@ -148,7 +183,7 @@ def read_arrays(path: PathLike, verify: bool = True) -> Arrays | None:
     """What `write_arrays` wrote, or None if the file is missing or damaged."""
     try:
         if is_remote(path):
-            arrays = safetensors.numpy.load(epath.Path(path).read_bytes())
+            arrays = safetensors.numpy.load(as_path(path).read_bytes())
         else:
             arrays = safetensors.numpy.load_file(path)
     except (FileNotFoundError, safetensors.SafetensorError):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 import pandas as pd
-from etils import epath
 
 from jaxpain.runtime import files
 
@@ -27,6 +26,7 @@ LATEX_ESCAPES = str.maketrans(
 
 def _as_text(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    cell = files.printable(cell) if isinstance(cell, str) else cell
     is_risky = isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
     return f"'{cell}" if is_risky and not re.fullmatch(r"-\d+(\.\d+)?", str(cell)) else cell
 
@@ -40,7 +40,7 @@ def write_csv(path: files.PathLike, table: pd.DataFrame) -> None:
 
 def read_csv(path: files.PathLike, text_columns: Sequence[str]) -> pd.DataFrame:
     """Names such as 007 and NA stay as they are."""
-    with epath.Path(path).open("rb") as file:
+    with files.as_path(path).open("rb") as file:
         types = dict.fromkeys(text_columns, str)
         table = pd.read_csv(file, dtype=types, keep_default_na=False, na_values=[""])
     return table.assign(**{name: table[name].str.removeprefix("'") for name in text_columns})
