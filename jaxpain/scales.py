@@ -43,6 +43,7 @@ VAS = Scale("VAS", 0, 10)
 SEN = Scale("SEN", 0, 14)
 AFF = Scale("AFF", 0, 14)
 OPI = Scale("OPI", 0, 5)
+NRS = Scale("NRS", 0, 10)
 VIDEO_SCALES = {scale.name: scale for scale in (VAS, SEN, AFF, OPI)}
 
 PSPI = Scale("PSPI", 0, 16)

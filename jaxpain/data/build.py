@@ -45,12 +45,14 @@ class Build:
         self._keys: dict[Segment, str] = {}
         for recording, segments in self._segments.items():
             inputs = (code_version("face", "data"), source.fps, files.stamp(recording.files))
-            self._keys |= {one: files.digest(*inputs, one.start, one.end) for one in segments}
+            for one in segments:
+                self._keys[one] = files.digest(*inputs, recording.fps, one.start, one.end, one.face)
         rows = [
             (
                 clip.subject,
                 clip.name,
                 clip.scores,
+                clip.columns,
                 files.stamp(clip.label_files),
                 self._keys[clip.segment],
                 clip.reference and self._keys[clip.reference],
@@ -131,9 +133,13 @@ class Build:
                 continue
             parts.append(vars(labels.at(record.rows["frame"])) | record.rows)
             files.link(path, folder / path.name)
-            facts = (len(record.rows["frame"]), path.name, record.pixels)
-            reference = references.get(clip.reference)
-            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts, reference))
+            facts = (
+                len(record.rows["frame"]),
+                path.name,
+                record.pixels,
+                references.get(clip.reference),
+            )
+            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts, clip.columns))
         raise_faults(list(dict.fromkeys(faults)))
         index = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         files.write_arrays(folder / dataset.INDEX, index)

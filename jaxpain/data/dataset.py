@@ -2,11 +2,10 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from etils import epath
 from jaxtyping import Int, UInt8
 
 from jaxpain.data import array_records, records
@@ -33,13 +32,14 @@ class Video:
     shard: str
     pixels: str  # a digest of its faces
     reference: int | None = None  # its place in `Dataset.references`
+    columns: dict[str, str] = field(default_factory=dict)  # its row's other cells, by heading
 
 
 class Dataset:
     """Frames are numbered by row: video after video, each in the order of time."""
 
     def __init__(self, folder: files.PathLike) -> None:
-        self.folder = epath.Path(folder)
+        self.folder = files.as_path(folder)
         self._fix = (
             f"Delete {self.folder} and any {CACHE} folder beside it, and repeat the command to "
             "build it again."

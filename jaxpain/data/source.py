@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxpain.data.readers.folders import children
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.face.decode import Frame, Wanted
@@ -29,10 +31,13 @@ class Recording:
     files: Sequence[files.PathLike]  # everything that the two functions read
     frames: Callable[[Wanted], Iterator[Frame]]  # in the source's own numbering
     landmarks: Callable[[], Mapping[int, Shapes]] | None = None  # if None, the tracker finds them
+    fps: float | None = None  # as stated for a folder or a raw stream, which have no timestamps
 
     @classmethod
-    def of(cls, path: Path) -> "Recording":
-        return cls(path, [path], partial(decode.read_frames, path))
+    def of(cls, path: Path, fps: float | None = None) -> "Recording":
+        stated: dict[str, Any] = {} if fps is None else {"fps": fps}
+        frames = partial(decode.read_frames, path, **stated)
+        return cls(path, children(path) or [path], frames, fps=fps)
 
     def require_inside(self, points: Shapes | None, frame: Frame) -> None:
         if self.landmarks and points is not None and is_face(points):
@@ -58,6 +63,7 @@ class Segment:
     recording: Recording
     start: float = 0.0
     end: float = math.inf
+    face: int | None = None  # which to follow, from the left and from 1; None is the largest
 
     def holds(self, time: float) -> bool:
         return self.start <= time < self.end
@@ -105,6 +111,8 @@ class Clip:
     reference: Segment | None = None  # the same person at rest
     # For a clip that is a file a frame: a clip for each, so that every bad file can be named.
     pieces: Callable[[], Iterator["Clip"]] | None = None
+    file: str = ""  # its video's path from the manifest
+    columns: dict[str, str] = field(default_factory=dict)  # the row's other cells, by heading
 
 
 @dataclass
@@ -115,7 +123,8 @@ class Source:
     clips: list[Clip] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # shown with every result
-    ignored_columns: list[str] = field(default_factory=list)
+    table: Path | None = None  # the manifest
+    columns: dict[str, str] = field(default_factory=dict)  # what each heading was taken for
     synthetic: bool = False
     partial_pspi: bool = False
     has_own_mean_shape: bool = False  # the mean of its landmarks, in place of the fixed one
@@ -128,13 +137,20 @@ class Source:
             wanted.setdefault(segment.recording, []).append(segment)
         return wanted
 
+    def reading(self) -> list[str]:
+        """Lines that say which column was taken for what."""
+        lines = [f"  {heading}: {use}" for heading, use in self.columns.items()]
+        return [f"Columns of {self.table}:", *lines] if lines else []
 
-def usual_frame_rate(videos: Iterable[Path]) -> float:
-    """The median rate of the first videos that open, and at most 30."""
+
+def usual_frame_rate(
+    videos: Iterable[Path], stated: Mapping[Path, float | None] | None = None
+) -> float:
+    """The median rate of the first videos that open or have a `stated` one, and at most 30."""
     rates = []
     for video in itertools.islice((path for path in videos if not decode.is_image(path)), 25):
         try:
-            rates.append(decode.frame_rate(video))
+            rates.append((stated or {}).get(video) or decode.frame_rate(video))
         except InputError:
             continue  # named when the clip is read
     return float(np.clip(np.round(np.median(rates or decode.UNSTATED_RATE)), 1, 30))

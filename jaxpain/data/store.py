@@ -19,7 +19,7 @@ def require_source(config: Data) -> epath.Path:
     require_choice("data.layout", config.layout, LAYOUTS)
     how_to_get = LAYOUTS[config.layout].HOW_TO_GET
     if config.source == synthetic.NAME:
-        return epath.Path(synthetic.archive())
+        return files.as_path(synthetic.archive())
     if not config.source:
         built = config.folder() / config.layout / dataset.TFDS_VERSION
         if not built.exists():
@@ -34,6 +34,8 @@ def open_dataset(config: Data) -> Dataset:
     path = require_source(config)
     if not (path.is_dir() and (path / dataset.DESCRIPTION).exists()):
         source = read_source(path, config.fps)
+        for line in source.reading():
+            log.info(line)
         raise_faults(source.faults)
         return _build(source, config.folder(), config.beam)
     data = Dataset(path)

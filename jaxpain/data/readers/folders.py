@@ -1,5 +1,6 @@
 """Finds and reads the small files that archives are made of."""
 
+import math
 import os
 import re
 from collections import UserDict
@@ -7,11 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import numpy as np
 
 from jaxpain.errors import InputError
 
 MAX_LABEL_BYTES = 1_000_000
+# In order of preference. A name or two is too little to guess from: Søren would become Sřren.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 class Numbered(UserDict[int, Any]):
@@ -45,22 +49,28 @@ def numbered(paths: Iterable[Path], pattern: str) -> Numbered:
     return Numbered({int(match[1]): path for match, path in matches if match})
 
 
-def read_text(path: Path, limit: int) -> str:
+def _read_bytes(path: Path, limit: int) -> bytes:
     if not path.is_file():
         raise InputError(f"{path} is missing. Restore it, or correct the path that names it.")
     if path.stat().st_size > limit:
         raise InputError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int) -> str:
+    content = _read_bytes(path, limit)
+    fits = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    if not fits:
         raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
-        ) from None
+            f"{path} is not text in a known encoding. Save it as xlsx, or as CSV in UTF-8."
+        )
+    return str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
 
 
 def read_numbers(path: Path, columns: int, rows: int | None = None) -> np.ndarray:
     """An archive's file of numbers, split on white space or commas, as [rows, columns]."""
-    words = read_text(path, MAX_LABEL_BYTES).replace(",", " ").split()
+    text = _read_bytes(path, MAX_LABEL_BYTES).decode("utf-8-sig", "replace")  # only digits
+    words = text.replace(",", " ").split()
     try:
         return np.array(words, float).reshape(
             len(words) // columns if rows is None else rows, columns

@@ -15,7 +15,7 @@ def read_source(location: files.PathLike, fps: float | None = None) -> Source:
     """Lists the clips of an archive or manifest. Faults are collected, not raised."""
     if files.is_remote(location):
         raise InputError(f"{location} is not a built data set. Copy the source to a local disk.")
-    path = Path(location).expanduser().absolute()
+    path = Path(files.absolute(location))
     if not path.exists():
         raise InputError(f"{location} does not exist. Correct the path.")
     folders = [entry for entry in children(path) if entry.is_dir()]
