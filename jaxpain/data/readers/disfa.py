@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
+import scipy.ndimage
 
 from jaxpain import scales
 from jaxpain.data.readers.folders import (
@@ -28,7 +29,7 @@ from jaxpain.data.source import (
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.face.decode import Frame, Wanted
-from jaxpain.face.landmarks import Shapes
+from jaxpain.face.landmarks import Shapes, align, eye_distance, is_face
 from jaxpain.runtime.progress import log
 
 HOW_TO_GET = (
@@ -40,6 +41,7 @@ NOTE = (
     "not in pain."
 )
 PSPI_UNITS = (4, 6, 9)
+NEIGHBOURS = 41  # frames, or two seconds
 
 
 def recognises(path: Path) -> bool:
@@ -66,7 +68,7 @@ def read(root: Path, fps: float | None) -> Source:
             video,
             [video, *points.data.values()],
             partial(_frames, video),
-            partial(_landmarks, points) if points else None,
+            partial(_landmarks, video, points) if points else None,
         )
         labels = partial(_labels, video, units)
         source.clips.append(
@@ -98,9 +100,29 @@ def _labels(video: Path, units: Numbered, count: int) -> FrameLabels:
     return known
 
 
-def _landmarks(points: Numbered) -> dict[int, Shapes]:
+def _landmarks(video: Path, points: Numbered) -> dict[int, Shapes]:
     base = min(*points, 1)  # files count from 0 or from 1
-    return {number - base + 1: _read_points(path) for number, path in points.items()}
+    frames = np.array(sorted(points))
+    shapes = np.array([_read_points(points[number]) for number in frames])
+    frames, shapes = frames[is_face(shapes)] - base + 1, shapes[is_face(shapes)]
+    if not len(frames):
+        return {}
+    if (lost := _is_lost(shapes)).any():
+        log.warning(f"{video}: {lost.sum()} frame(s) have stray landmarks, and are left out.")
+    return dict(zip(frames[~lost].tolist(), shapes[~lost], strict=True))
+
+
+def _is_lost(shapes: Shapes) -> np.ndarray:
+    """Where the archive's tracker lost the face.
+
+    Some point is then over an eye distance from its place in the person's usual shape, or from
+    where it lies in the frames around.
+    """
+    aligned = align(shapes)
+    warped = aligned - np.median(aligned, axis=0)
+    around = scipy.ndimage.median_filter(shapes, (NEIGHBOURS, 1, 1), mode="mirror")
+    moved = (shapes - around) / np.median(eye_distance(shapes))
+    return np.linalg.norm([warped, moved], axis=-1).max(axis=(0, 2)) > 1
 
 
 def _read_points(path: Path) -> np.ndarray:

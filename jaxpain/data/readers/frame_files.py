@@ -9,11 +9,19 @@ import numpy as np
 
 from jaxpain import scales
 from jaxpain.data.readers.folders import MAX_LABEL_BYTES, children, read_text, require_range
-from jaxpain.data.readers.tables import Row, keys, read_table
+from jaxpain.data.readers.tables import THOUSANDS, Row, keys, read_table
 from jaxpain.data.source import END_MISMATCH, FrameLabels
 from jaxpain.errors import InputError, raise_faults
 from jaxpain.face.landmarks import FROM_68, POINTS, Shapes, is_face
 from jaxpain.runtime import files
+
+# frame, Frame number, frame (from 1)
+FRAME = re.compile(
+    r"frames?[ _]?(?:no\.?|nr|number|index|idx|id|#)?(?: \(?from (?P<first>[01])\)?)?"
+)
+PSPI = re.compile(r"pspi(?:[ _]score)?(?:[ _]\(?0[-\u2013]1[56]\)?)?")
+ACTION_UNIT = re.compile(r"au[ _]?(\d{1,3})(?: \(?0[-\u2013][15]\)?)?")
+PY_FEAT = "facerectx"  # a column that only it writes
 
 
 def coordinate_columns(points: Iterable[int]) -> list[str]:
@@ -21,11 +29,14 @@ def coordinate_columns(points: Iterable[int]) -> list[str]:
     return [f"{axis}_{point}" for axis in "xy" for point in points]
 
 
+TRACK_HEADER = ",".join(["frame", "time", "face", *coordinate_columns(range(POINTS))])
+
+
 def write_track(path: files.PathLike, rows: Iterable[tuple[int, float, Shapes | None]]) -> None:
     """Streams (frame, time, landmarks or None) to a CSV file."""
     coordinates = ",%.2f" * (2 * POINTS)
     with files.atomic(path) as scratch, scratch.open("w") as file:
-        file.write(",".join(["frame", "time", "face", *coordinate_columns(range(POINTS))]) + "\n")
+        file.write(TRACK_HEADER + "\n")
         for frame, time, points in rows:
             found = points is not None
             cells = (
@@ -45,34 +56,53 @@ def read_landmarks(path: Path) -> dict[int, Shapes]:
 
 def read_labels(path: Path, count: int) -> FrameLabels:
     """A table with `frame`, and PSPI or action units such as AU4, for a video of `count` frames."""
-    table = read_table(path, ["frame"])
+    table = read_table(
+        path, ["frame"], lambda cells: ["frame"] * any(map(FRAME.fullmatch, keys(cells)))
+    )
     headings = keys(table.headings)
+    if PY_FEAT in headings:
+        raise InputError(
+            f"{path} is from py-feat, whose action units are probabilities, not intensities. "
+            "Give it under landmarks, not frame_labels."
+        )
+    numbers = {key: int(match[1]) for key in headings if (match := ACTION_UNIT.fullmatch(key))}
     units = {
-        int(match[1]): heading
-        for heading in headings
-        if (match := re.fullmatch(r"au[ _]?(\d{1,3})", heading))
-        and int(match[1]) in scales.ACTION_UNITS
+        unit: _only(path, [key for key in numbers if numbers[key] == unit])
+        for unit in scales.ACTION_UNITS
+        if unit in numbers.values()
     }
+    pspi, column = (_only(path, filter(name.fullmatch, headings)) for name in (PSPI, FRAME))
     lacks = [f"AU{unit}" for term in scales.PSPI_TERMS for unit in term if unit not in units]
-    if "pspi" not in headings and lacks:
+    if not pspi and lacks:
         raise InputError(f"{path} has no PSPI column. Add one, or add {', '.join(lacks)}.")
-    rows: dict[int, Row] = {}
+    numbered: dict[int, Row] = {}
     for row in table.rows:
-        if rows.setdefault(_frame_number(row), row) is not row:
-            raise InputError(f"{row.place} repeats frame {row['frame']}. Keep one row a frame.")
+        if numbered.setdefault(_frame_number(row, column), row) is not row:
+            raise InputError(f"{row.place} repeats frame {row[column]}. Keep one row a frame.")
     raise_faults(table.faults)
-    if not rows:
+    if not numbered:
         raise InputError(f"{path} has no rows. Fill it in, or empty the cell that names it.")
+    if max(numbered) >= count + END_MISMATCH:
+        raise InputError(
+            f"{path} runs to frame {max(numbered)}, but its video has {count} frames. "
+            "Check that the two belong together."
+        )
+    spans_video = (min(numbered), max(numbered)) == (1, count)
+    first = _first_frame(path, column, min(numbered), 1 if spans_video else None)
     known = FrameLabels.blank(range(count))
-    for frame in _filmed(path, rows, count):
-        levels = {unit: rows[frame].number(column) for unit, column in units.items()}
-        stored = rows[frame].number("pspi")
+    for number, row in numbered.items():
+        if (frame := number - first) >= count:
+            continue
+        levels = {unit: row.number(key) for unit, key in units.items()}
+        stored = row.number(pspi)
         given = np.array([level for level in levels.values() if not math.isnan(level)])
-        require_range(path, f"an action unit of frame {frame}", given, 5)
+        require_range(path, f"an action unit of frame {number}", given, 5)
         if 43 in levels:
             levels[43] = np.minimum(levels[43], 1)
         score = scales.pspi(levels) if math.isnan(stored) and not lacks else np.array(stored)
-        require_range(path, f"the PSPI of frame {frame}", score[~np.isnan(score)], scales.PSPI.high)
+        require_range(
+            path, f"the PSPI of frame {number}", score[~np.isnan(score)], scales.PSPI.high
+        )
         known.action_units[frame] = [levels.get(unit, np.nan) for unit in scales.ACTION_UNITS]
         known.pspi[frame] = score
     return known
@@ -104,20 +134,35 @@ def _read_pts_folder(folder: Path) -> dict[int, Shapes]:
 def _read_landmark_table(path: Path) -> dict[int, Shapes]:
     table = read_table(path, ["x_0", "y_0", "x_65", "y_65"])
     headings = set(keys(table.headings))
-    openface = "x_67" in headings
-    columns = coordinate_columns(FROM_68 if openface else range(POINTS))
+    columns = coordinate_columns(FROM_68 if "x_67" in headings else range(POINTS))
     if lacks := sorted(set(columns) - headings):
         raise InputError(f"{path} has no column {lacks[0]}. Export all the 2D landmarks.")
+    if "x_68" in headings:
+        raise InputError(f"{path} has over 68 points a face. Export the 66 or 68 usual ones.")
+    column = _only(path, filter(FRAME.fullmatch, sorted(headings)))
+    is_ours = "x_67" not in headings and {"time", "face"} <= headings
+    is_openface = not is_ours and PY_FEAT not in headings and {"confidence", "success"} <= headings
+    found = "face" if "x_67" not in headings else "success"
     faces: dict[int, list[Shapes]] = {}
-    for row in table.rows:
-        frame = _frame_number(row, first=int(openface)) if "frame" in headings else 0
-        points = np.array([row.number(column) for column in columns]).reshape(2, POINTS).T
+    inputs: set[str] = set()
+    for count, row in enumerate(table.rows):
+        if count and not column and not ("face" in headings and "confidence" in headings):
+            raise InputError(f"{path} has several rows and no column named frame. Add one.")
+        seen = faces.setdefault(_frame_number(row, column) if column else 0, [])
+        inputs.add(row.text("input"))
+        points = np.array([row.number(key) for key in columns]).reshape(2, POINTS).T
         if 0 < np.isnan(points).sum() < points.size:
             raise InputError(f"{row.place} has only some of its landmarks. Export them again.")
-        if row.number("success" if openface else "face") != 0 and is_face(points):
-            faces.setdefault(frame, []).append(points)
+        if row.number(found) != 0 and is_face(points):
+            seen.append(points)
     raise_faults(table.faults)
-    return _follow_one(faces)
+    if not faces:
+        raise InputError(f"{path} has no rows. Export the landmarks again.")
+    if len(inputs) > 1:
+        raise InputError(f"{path} holds {len(inputs)} inputs. Export a file for each video.")
+    usual = 0 if is_ours or PY_FEAT in headings else 1 if is_openface else None
+    first = _first_frame(path, column, min(faces), usual)
+    return _follow_one({number - first: seen for number, seen in faces.items() if seen})
 
 
 def _follow_one(faces: dict[int, list[Shapes]]) -> dict[int, Shapes]:
@@ -136,18 +181,34 @@ def _follow_one(faces: dict[int, list[Shapes]]) -> dict[int, Shapes]:
     return chosen
 
 
-def _frame_number(row: Row, first: int = 0) -> int:
-    number = row.number("frame")
-    if not (number.is_integer() and number >= first):
-        raise InputError(f"{row.place}: frame is {row['frame']!r}. Count frames from {first}.")
-    return int(number) - first
+def _only(path: Path, columns: Iterable[str]) -> str:
+    """The one column that fits, or "" if none does."""
+    first, *more = [*columns] or [""]
+    if more:
+        raise InputError(f"{path} has both {first} and {more[0]}. Rename or delete one.")
+    return first
 
 
-def _filmed(path: Path, frames: Iterable[int], count: int) -> list[int]:
-    frames = list(frames)
-    if max(frames, default=0) >= count + END_MISMATCH:
+def _frame_number(row: Row, column: str) -> int:
+    number = row.number(column)
+    if not (number.is_integer() and number >= 0) or (
+        THOUSANDS.fullmatch(row[column]) and "," in row[column]
+    ):
         raise InputError(
-            f"{path} runs to frame {max(frames)}, but its video has {count} frames. "
-            "Check that the two belong together."
+            f"{row.place}: frame is {row[column]!r}. Give a whole number, in digits only."
         )
-    return [frame for frame in frames if frame < count]
+    return int(number)
+
+
+def _first_frame(path: Path, column: str, lowest: int, likely: int | None) -> int:
+    """The number that a table gives to the video's first frame. It is never guessed."""
+    stated = (match := FRAME.fullmatch(column)) and match["first"]
+    if stated == "1" and lowest == 0:
+        raise InputError(f"{path} counts frames from 1, but has a frame 0. Correct its heading.")
+    first = int(stated) if stated else 0 if lowest == 0 else likely
+    if first is None:
+        raise InputError(
+            f"{path} starts at frame {lowest}, so it may count frames from 0 or from 1. Head the "
+            "column 'frame (from 0)' or 'frame (from 1)'."
+        )
+    return first
