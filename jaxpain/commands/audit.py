@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     from jaxpain.commands.reproduce import run_all
     from jaxpain.methods import method_module
     from jaxpain.report import audit
-    from jaxpain.runtime import files
+    from jaxpain.runtime import files, outputs
 
     config, plan = configs.read_config(args.config, args.overrides), {}
     for protocol, shuffled in itertools.product(audit.SPLITS, audit.LABELS):
@@ -28,6 +28,7 @@ def run(args: Namespace) -> None:
         plan[audit.run_name(protocol, shuffled)] = variant
     configs.require_used(args.overrides, plan.values(), FIXED)
     folder = args.workdir or Path("runs", f"{Path(args.config).stem}_audit")
+    outputs.require_room_for_page(files.absolute(folder) / "audit.html", "--workdir")
     runs, data = run_all(plan, files.absolute(folder))
     page = audit.page(files.absolute(folder).name, runs, data.notes)
     page.save(files.absolute(folder) / "audit.html")

@@ -17,7 +17,7 @@ def run(args: Namespace) -> None:
     from jaxpain.evaluation.runs import Run
     from jaxpain.report.comparison import comparison_page
     from jaxpain.report.page import Table
-    from jaxpain.runtime import files
+    from jaxpain.runtime import files, outputs
 
     runs = {os.fspath(files.absolute(folder)): Run(folder) for folder in args.folders}
     if len(runs) < 2:
@@ -26,6 +26,7 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.out} is one of the runs. Give another folder as --out.")
     if len({one.folder.name for one in runs.values()}) == len(runs):
         runs = {one.folder.name: one for one in runs.values()}
+    outputs.require_room_for_page(files.absolute(args.out) / "compare.html")
     page = comparison_page(runs, args.scale)
     page.save(files.absolute(args.out) / "compare.html")
     for item in (item for items in page.sections.values() for item in items):

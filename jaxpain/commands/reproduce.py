@@ -25,9 +25,10 @@ def add_flags(command: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     terminal.tune_process()
-    from jaxpain.runtime import files
+    from jaxpain.runtime import files, outputs
 
     out = files.absolute(args.out)
+    outputs.require_room_for_page(out / f"{args.paper}.html")
     page = (_erekat if args.paper == "erekat" else _barua)(args, out / "runs")
     page.save(out / f"{args.paper}.html")
     terminal.print_page(page, f"{args.out}/{args.paper}.html")

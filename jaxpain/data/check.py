@@ -1,5 +1,6 @@
 """What an archive or manifest holds, and every fault in it."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +11,7 @@ from jaxpain import scales
 from jaxpain.data.readers.layouts import read_source
 from jaxpain.data.source import Clip, FrameLabels, Recording, Source
 from jaxpain.errors import InputError, fault_of
-from jaxpain.runtime import files, progress
+from jaxpain.runtime import files, outputs, progress, spreadsheets
 from jaxpain.runtime.threads import parallel_map
 
 
@@ -49,7 +50,28 @@ def check(path: files.PathLike) -> Findings:
     spread = pd.DataFrame(rows, columns=["scale", "scores", "gaps", "least", "median", "most"])
     faults = source.faults + [fault for _, found in inspected for fault in found]
     faults += sorted(filter(None, unread))
+    if not faults and not spread.scores.any():
+        faults.append(
+            f"{path} has no scores and no frame labels, so there is nothing to train on. Fill in "
+            "a column such as VAS or 'Comfort 1-5'."
+        )
     return Findings(source, len(pspi), spread, list(dict.fromkeys(faults)))
+
+
+def write_study(path: files.PathLike, source: Source) -> None:
+    """The study as it was read. A clip that runs to the end of its video has no `end`."""
+    clips = source.clips
+    columns = {
+        "video": [clip.file or files.printable(clip.name) for clip in clips],
+        "subject": [files.printable(clip.subject) for clip in clips],
+        "start": [float(clip.segment.start) for clip in clips],
+        "end": [clip.segment.end if clip.segment.end < math.inf else np.nan for clip in clips],
+        **{s.name: [clip.scores.get(s.name, np.nan) for clip in clips] for s in source.scales},
+    }
+    if any(clip.segment.face for clip in clips):
+        columns["face"] = [clip.segment.face or np.nan for clip in clips]
+    spreadsheets.write_csv(path, pd.DataFrame(columns))
+    outputs.mark(path)
 
 
 def _inspect(clips: list[Clip]) -> tuple[np.ndarray, list[str]]:

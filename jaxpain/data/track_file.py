@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from jaxpain.data.readers.frame_files import write_track
+from jaxpain.data.readers.frame_files import TRACK_HEADER, write_track
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.face.landmarks import Shapes
 from jaxpain.face.networks import MESH_TO_66
 from jaxpain.face.track import Tracker
-from jaxpain.runtime import files, progress
+from jaxpain.runtime import files, outputs, progress
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Tracked:
 def track(video: files.PathLike, out: files.PathLike) -> Tracked:
     if Path(video).resolve() == Path(out).resolve():
         raise InputError(f"--out is the video itself, {video}. Give the name of a CSV file.")
+    outputs.require_own_table(out, TRACK_HEADER)
     tracker, result = Tracker(), Tracked()
 
     def rows() -> Iterator[tuple[int, float, Shapes | None]]:

@@ -14,7 +14,7 @@ from jaxpain.config import NOT_IN_RESULTS, flatten
 from jaxpain.errors import InputError
 from jaxpain.evaluation.summary import summarise
 from jaxpain.methods.base import Method
-from jaxpain.runtime import devices, files, hosts, spreadsheets
+from jaxpain.runtime import devices, files, hosts, outputs, spreadsheets
 from jaxpain.runtime.files import Settings
 from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
@@ -36,12 +36,16 @@ FIX = "Repeat the training command to finish the run."
 
 def earlier_record(folder: epath.Path) -> dict[str, Any] | None:
     """config.json of the run that has left results in `folder`, if one has."""
-    if not any((folder / name).exists() for name in RESULTS):
+    has_results = any((folder / name).exists() for name in RESULTS)
+    if not has_results and not (folder / CONFIG).exists():
+        outputs.require_room_for_page(folder / REPORT, "--workdir")
         return None
-    fix = "The folder holds results that may be another run's, so give a new --workdir."
+    fix = "The folder holds files that may not be this run's, so give a new --workdir."
     record = files.read_json(folder / CONFIG, fix)
+    if not (isinstance(record, dict) and {"format", "config", "versions"} <= record.keys()):
+        raise outputs.refusal(folder / CONFIG, "--workdir")
     files.require_format(folder / CONFIG, record, FORMAT)
-    return record
+    return record if has_results else None
 
 
 def new_record(method: Method, defaults: Settings) -> dict[str, Any]:

@@ -12,12 +12,14 @@ from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.inference import storage
 from jaxpain.inference.predictor import Prediction, Predictor
-from jaxpain.runtime import downloads, files, progress, spreadsheets
+from jaxpain.report import score_sheet
+from jaxpain.runtime import downloads, files, progress
+from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
 
-COLUMNS = ["video", "scale", "score", "low", "high", "frames", "frames_with_face", "status"]
 FAILED = "failed: "
-RECEIPTS = ".scored"  # what a repeated command resumes from
+NAMES_SHOWN = 10
+OUTPUT = re.compile(r".*-[0-9a-f]{6}\.(frames\.csv|episodes\.csv|html|scored\.mp4)")
 
 
 def predict_all(
@@ -28,44 +30,43 @@ def predict_all(
     overlay: bool = False,
     photos: bool = False,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows of scores.csv, and the model's caveats. A bad file gets a status that says so."""
-    folder, predictor = files.absolute(out), Predictor(run)
+    """The rows of these inputs, and the model's caveats. A bad file gets a status that says so."""
+    folder = files.absolute(out)
+    score_sheet.require_own(folder)
+    predictor = Predictor(run)
     from jaxpain.report import recording  # while the weights are copied to the device
 
     paths = _expand(inputs, folder)
     downloads.fetch("face")  # missing face models or a bad reference are no fault of any input
     predictor.preprocessor()
     rest = predictor.reference_features(reference)
-    model = storage.fingerprint(predictor.folder)
-    settings = files.digest(
-        code_version(), code_version("inference", "report"), model, rest, overlay, photos
-    )
-    rows: list[list] = []
+    model = files.digest(code_version(), storage.fingerprint(predictor.folder))
+    settings = files.digest(code_version("inference", "report"), model, rest, overlay, photos)
+    rows: dict[str, list[list]] = {}
     try:
         for path in progress.bar("Scoring", paths):
-            name = _output_name(path)
+            name, place, shown = _output_name(path), os.path.abspath(path), files.printable(path)
             outputs = [folder / f"{name}.{end}" for end in ("frames.csv", "episodes.csv", "html")]
             outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
-            receipt = folder / RECEIPTS / f"{name}.json"
+            receipt = folder / score_sheet.RECEIPTS / f"{name}.json"
             key = files.digest(settings, files.stamp([path] * path.exists()))
             if (scores := _earlier(receipt, key, outputs)) is None:
                 try:
                     prediction = predictor.predict(path, rest)
                 except (InputError, OSError) as error:
                     names = [scale.name for scale in predictor.model.scales]
-                    rows += [[str(path), scale, *[None] * 5, f"{FAILED}{error}"] for scale in names]
+                    status = files.printable(f"{FAILED}{error}")
+                    rows[place] = [[shown, scale, *[None] * 5, status] for scale in names]
                     continue
                 scores = _scores(prediction)
                 receipt.unlink(missing_ok=True)
                 recording.write(path, prediction, predictor, photos, *outputs)
                 files.write_json(receipt, {key: scores})
-            rows += [[str(path), *row] for row in scores]
+            rows[place] = [[shown, *row] for row in scores]
     finally:  # an interrupted batch keeps the scores that it has
-        types = dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
-        table = pd.DataFrame(rows, columns=COLUMNS).astype(types).round(3)
         if rows:
-            spreadsheets.write_csv(folder / "scores.csv", table)
-    return table, predictor.card.notes
+            score_sheet.add(folder, model, rows)
+    return score_sheet.table(rows), predictor.card.notes
 
 
 def _scores(prediction: Prediction) -> list[list]:
@@ -86,18 +87,36 @@ def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[l
 
 
 def _expand(inputs: Sequence[str], out: epath.Path) -> list[Path]:
-    """Files as given, and the videos and images under each folder."""
-    paths: list[Path] = []
+    """Files as given, and the videos and images under each folder. The rest get a note."""
+    paths: dict[str, Path] = {}
     for given in map(Path, inputs):
-        found = [
-            path
-            for path in sorted(given.rglob("*"))
-            if path.suffix.lower() in decode.IMAGE_SUFFIXES | decode.VIDEO_SUFFIXES
-            and not path.name.startswith(".")
-            and not (path.name.endswith(".scored.mp4") and path.absolute().is_relative_to(out))
-        ]
-        paths += found or [given]
-    return list(dict.fromkeys(paths))
+        found, skipped = list[Path](), list[str]()
+        for path in sorted(given.rglob("*")):
+            if (path.is_dir() and not path.is_symlink()) or _is_output(path, out):
+                continue
+            is_media = path.suffix.lower() in decode.IMAGE_SUFFIXES | decode.VIDEO_SUFFIXES
+            if is_media and not path.name.startswith("."):
+                found.append(path)
+            else:
+                skipped.append(path.relative_to(given).as_posix())
+        if skipped:
+            more = f" and {len(skipped) - NAMES_SHOWN} more" * (len(skipped) > NAMES_SHOWN)
+            log.warning(
+                f"Not scored in {given}, being hidden, links to folders, or not named as videos or "
+                f"images: {', '.join(skipped[:NAMES_SHOWN])}{more}. To try one, give its own path."
+            )
+        for path in found or [given]:
+            paths.setdefault(os.path.abspath(path), path)
+    return list(paths.values())
+
+
+def _is_output(path: Path, out: epath.Path) -> bool:
+    """Whether an earlier command wrote it, where --out lies within a folder of inputs."""
+    folder, here = os.path.abspath(out), Path(os.path.abspath(path))
+    is_named_so = here.name == score_sheet.NAME or OUTPUT.fullmatch(here.name)
+    return here.is_relative_to(folder) and bool(
+        is_named_so or here.parent.name == score_sheet.RECEIPTS
+    )
 
 
 def _output_name(path: Path) -> str:
