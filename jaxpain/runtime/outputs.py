@@ -43,7 +43,7 @@ def require_room_for_page(page: epath.Path, flag: str = "--out") -> None:
     """The folders of figures and tables are taken for ours only beside a page of ours."""
     if (head := _head(page)) and PAGE_MARK not in head:
         raise refusal(page, flag)
-    if not any(PAGE_MARK in _head(other) for other in page.parent.glob("*.html")):
+    if not head and not any(PAGE_MARK in _head(other) for other in page.parent.glob("*.html")):
         require_free((page.parent / name for name in PAGE_PARTS), flag)
 
 

@@ -9,6 +9,7 @@ from jaxpain.data.readers.tables import GAPS, Row, Table, keys
 from jaxpain.scales import Scale
 
 SET_ASIDE = "If it is something else, put # before its heading."
+SPAN = re.compile(r"\d+:[\d:.,]+ ?(-|\u2013|to) ?\d+:[\d:.,]+")  # 0:10-0:20
 UNITS = {1.0: "seconds", 0.001: "milliseconds", 60.0: "minutes"}
 
 
@@ -91,10 +92,12 @@ def _advice(heading: str, cells: list[str], columns: Columns) -> str | None:
             f"seems to give each segment's {edge}, but not in a way that can be read. Give it in "
             f"seconds from the beginning of the video, under the heading '{edge}'."
         )
+    if not {"start", "end"} & columns.taken.keys() and filled and all(map(SPAN.fullmatch, filled)):
+        return "seems to give segments. Split it into the columns start and end."
     is_only_a_score = filled and set(headings.words(heading)) <= headings.SCORE_WORDS
     if headings.suggests_score(heading) and (has_numbers or is_only_a_score):
         return (
-            "seems to be a pain score, but its range is not known. Give numbers, with their range "
-            f"in the heading, as in '{heading} 0-10'."
+            "seems to be a score, but its range is not known. Give numbers, with their range "
+            "in the heading, as in 'Pain 0-10'."
         )
     return None

@@ -141,7 +141,6 @@ def _read_landmark_table(path: Path) -> dict[int, Shapes]:
         raise InputError(f"{path} has over 68 points a face. Export the 66 or 68 usual ones.")
     column = _only(path, filter(FRAME.fullmatch, sorted(headings)))
     is_ours = "x_67" not in headings and {"time", "face"} <= headings
-    is_openface = not is_ours and PY_FEAT not in headings and {"confidence", "success"} <= headings
     found = "face" if "x_67" not in headings else "success"
     faces: dict[int, list[Shapes]] = {}
     inputs: set[str] = set()
@@ -160,7 +159,9 @@ def _read_landmark_table(path: Path) -> dict[int, Shapes]:
         raise InputError(f"{path} has no rows. Export the landmarks again.")
     if len(inputs) > 1:
         raise InputError(f"{path} holds {len(inputs)} inputs. Export a file for each video.")
-    usual = 0 if is_ours or PY_FEAT in headings else 1 if is_openface else None
+    usual = (
+        0 if is_ours or PY_FEAT in headings else 1 if "success" in headings else None
+    )  # OpenFace
     first = _first_frame(path, column, min(faces), usual)
     return _follow_one({number - first: seen for number, seen in faces.items() if seen})
 

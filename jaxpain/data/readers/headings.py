@@ -32,8 +32,8 @@ NAMES = {
     "face": ("face", "face(no|nr|number)"),
 }
 EDGES = {
-    "start": {"start", "starts", "begin", "beginning", "onset"},
-    "end": {"end", "ends", "stop", "finish", "offset"},
+    "start": {"start", "starts", "started", "begin", "beginning", "onset"},
+    "end": {"end", "ends", "ended", "stop", "stopped", "finish", "offset"},
 }
 TIMES = {
     "start": EDGES["start"] | {"from"},
@@ -53,7 +53,10 @@ KNOWN_SCALES = {**scales.VIDEO_SCALES, "OPR": scales.OPI, "NRS": scales.NRS, "NP
 LEADING = list(dict.fromkeys(scale.name for scale in KNOWN_SCALES.values()))
 SCORE_WORDS = {"pain", "score", "scores", "rating", "ratings", "scale", "intensity", "level"}
 PAIN_WORDS = {"pain", "pspi", "flacc", "painad", "cpot", "vrs", *map(str.lower, KNOWN_SCALES)}
-ABOUT_PAIN = CALENDAR | {"duration", "site", "location", "side", "type", "group", "id", "dose"}
+NOT_SCORES = CALENDAR | {
+    *("duration", "site", "location", "side", "type", "group", "condition", "id"),
+    *("dose", "medication", "threshold", "tolerance"),
+}
 BODY = {"age", "height", "weight", "bmi"}
 TOPS = {"cm": 10, "mm": 100, "%": 100}
 # NRS 0-10, VAS (0-100 mm), Comfort [1 to 5], Valence (-4 to +4)
@@ -96,7 +99,7 @@ def timing(heading: str) -> tuple[str, float] | None:
 
 def scale(heading: str) -> Scale | None:
     found = set(words(heading))
-    if not found or (found & BODY and not found & PAIN_WORDS):
+    if not found or _is_about_the_body(found):
         return None
     if (span := RANGE.search(heading)) and float(span["low"]) < float(span["high"]):
         before, after = heading[: span.start()], heading[span.end() :]
@@ -127,8 +130,14 @@ def suggests_edge(heading: str) -> str | None:
 
 
 def suggests_score(heading: str) -> bool:
-    """Whether a heading that `scale` does not read speaks of a pain score."""
+    """Whether a heading that `scale` does not read speaks of a score."""
     found = set(words(heading))
-    return bool(found and found <= SCORE_WORDS - {"level", "scale", "intensity"}) or bool(
-        found & PAIN_WORDS and not found & ABOUT_PAIN
-    )
+    if not found or found & NOT_SCORES or _is_about_the_body(found):
+        return False
+    lost_its_dash = re.search(r"\D [01] ([3-9]|[1-9]\d+)$", " ".join(words(heading)))  # calm_1_5
+    return bool(found & PAIN_WORDS or found <= {"score", "rating"} or lost_its_dash)
+
+
+def _is_about_the_body(found: set[str]) -> bool:
+    """Pain on bearing weight is not."""
+    return "age" in found or bool(found & BODY and not found & PAIN_WORDS)

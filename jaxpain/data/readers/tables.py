@@ -66,7 +66,7 @@ class Table:
 def keys(headings: list[str]) -> list[str]:
     """Letter case is ignored, except in OpenFace's 3D X_0 and eye_lmk_X_0, which are not x_0."""
     names = [" ".join(visible(heading).split()) for heading in headings]
-    has_3d = "X_67" in names or "eye_lmk_X_0" in names
+    has_3d = "Z_67" in names or "eye_lmk_Z_0" in names or {"x_67", "X_67"} <= set(names)
     return [
         name if has_3d and re.fullmatch(r"(eye_lmk_)?[XY]_\d+", name) else name.lower()
         for name in names

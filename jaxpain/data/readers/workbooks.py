@@ -59,10 +59,12 @@ def _lines(path: Path, archive: zipfile.ZipFile, sheet: Any) -> list[Line]:
     # openpyxl lists merged cells only in the mode that makes an object for each that they cover.
     xml = archive.read(sheet._worksheet_path)
     if FORMULA.search(xml):
+        # XlsxWriter stores 0 for each result, and asks Excel to work them out on opening.
+        unknown = ("", "0") if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else ("",)
         for y, row in enumerate(_cells(_open(path, results=False)[sheet.title])):
             for x, cell in enumerate(row):
-                # A result that is empty text has the type "str".
-                if cell.data_type == "f" and not rows[y][x] and cells[y][x].data_type != "str":
+                is_text = cells[y][x].data_type == "str"  # a result of "" is a gap on purpose
+                if cell.data_type == "f" and rows[y][x] in unknown and not is_text:
                     rows[y][x] = Doubtful(cell.value).because(NO_VALUE)
     for merged in MERGED.findall(xml):
         left, top, _, bottom = range_boundaries(merged.decode())
