@@ -12,23 +12,10 @@ from jaxpain.data.readers.layouts import read_source
 from jaxpain.data.synthetic import shape
 from jaxpain.face.landmarks import FROM_68
 from jaxpain.scales import Scale
-from tests.support import noise_video
 
 CLEAN = "video,subject,VAS,OPI\nv/a.mp4,007,2.5,1\nv/b.mp4,7,,3\n"
 EXPECTED = [("007", "v/a.mp4", {"VAS": 2.5, "OPI": 1}), ("7", "v/b.mp4", {"OPI": 3})]
 FACE = shape(0) * 10 + [30, 15]
-
-
-@pytest.fixture
-def study(tmp_path):
-    for seed, name in enumerate("abc"):
-        noise_video(tmp_path / "v" / f"{name}.mp4", seed=seed)
-
-    def read(text):
-        (tmp_path / "study.csv").write_bytes(text.encode())
-        return read_source(tmp_path / "study.csv")
-
-    return read
 
 
 def listed(source):
