@@ -13,6 +13,7 @@ def add_flags(command: ArgumentParser) -> None:
     add("--out", metavar="DIR", required=True)
     add("--reference", metavar="FILE", help="the same person at rest, for pooled models")
     add("--overlay", action="store_true", help="also write each video with its score drawn on it")
+    terminal.take_face(command)
     terminal.take_photos(command)
 
 
@@ -21,7 +22,7 @@ def run(args: Namespace) -> int:
     from jaxpain.report.scores import FAILED, predict_all
 
     table, notes = predict_all(
-        args.folder, args.inputs, args.out, args.reference, args.overlay, args.photos
+        args.folder, args.inputs, args.out, args.reference, args.overlay, args.photos, args.face
     )
     failed = table.status.str.startswith(FAILED)
     if not failed.all():

@@ -45,12 +45,14 @@ class Build:
         self._keys: dict[Segment, str] = {}
         for recording, segments in self._segments.items():
             inputs = (code_version("face", "data"), source.fps, files.stamp(recording.files))
-            self._keys |= {one: files.digest(*inputs, one.start, one.end) for one in segments}
+            for one in segments:
+                self._keys[one] = files.digest(*inputs, recording.fps, one.start, one.end, one.face)
         rows = [
             (
                 clip.subject,
                 clip.name,
                 clip.scores,
+                clip.columns,
                 files.stamp(clip.label_files),
                 self._keys[clip.segment],
                 clip.reference and self._keys[clip.reference],
@@ -103,7 +105,8 @@ class Build:
                 continue
             if record.saw_others:
                 listed.setdefault("Other people were in view", []).append(clip.name)
-            if clip.reference and (reason := _refusal(self._record(clip.reference))):
+            rest = clip.reference and self._record(clip.reference)
+            if rest and (reason := _refusal(rest) or _mismatch(record, rest)):
                 listed.setdefault(f"Scored without its reference ({reason})", []).append(clip.name)
                 clip = dataclasses.replace(clip, reference=None)
             clips.append(clip)
@@ -131,9 +134,13 @@ class Build:
                 continue
             parts.append(vars(labels.at(record.rows["frame"])) | record.rows)
             files.link(path, folder / path.name)
-            facts = (len(record.rows["frame"]), path.name, record.pixels)
-            reference = references.get(clip.reference)
-            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts, reference))
+            facts = (
+                len(record.rows["frame"]),
+                path.name,
+                record.pixels,
+                references.get(clip.reference),
+            )
+            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts, clip.columns))
         raise_faults(list(dict.fromkeys(faults)))
         index = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         files.write_arrays(folder / dataset.INDEX, index)
@@ -157,6 +164,11 @@ class Build:
 
 def _refusal(record: Record) -> str | None:
     return judge.refusal(record.verdicts) or (None if record.rows["frame"].size else judge.NO_FACE)
+
+
+def _mismatch(record: Record, rest: Record) -> str | None:
+    frames = len(record.rows["frame"])
+    return "someone else" if judge.is_someone_else(record.looks, rest.looks, frames) else None
 
 
 def _mean_shape(source: Source) -> Shapes:

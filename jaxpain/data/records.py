@@ -76,7 +76,7 @@ def write_records(
             filmed += 1
             while waiting and waiting[0].start <= frame.time:
                 segment = waiting.popleft()
-                preprocess = Preprocessor(fps, register, landmarks=landmarks)
+                preprocess = Preprocessor(fps, register, landmarks=landmarks, face=segment.face)
                 writing[segment] = _Writer(recording, preprocess, paths[segment])
                 opened.push(writing[segment].files)
             for segment in list(writing):

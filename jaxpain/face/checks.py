@@ -42,13 +42,13 @@ def probe(params: files.Arrays, layers: Float[Any, "n 12 12 128"]) -> Float[Any,
 
 class Inspection(NamedTuple):
     cover: float  # the share of the brows, eyes, nose and mouth that is hidden
-    is_false: bool
+    doubt: float  # the logit that the mesh is not on an upright face
 
 
 def inspect(layer: np.ndarray) -> Inspection:
     logits = probe(weights(), layer[None])[0]
     covered = (1 + np.tanh(logits[..., 0] / 2)) / 2
-    return Inspection(float(np.vdot(covered, weights()["key_cells"])), logits[..., 1].mean() > 0)
+    return Inspection(float(np.vdot(covered, weights()["key_cells"])), logits[..., 1].mean())
 
 
 def summary(layer: np.ndarray) -> Float[np.ndarray, " 3200"]:

@@ -24,7 +24,8 @@ MOST_COVER = 0.09
 BLURRED_EYE_DISTANCE = 40  # pixels: in a smaller face, blur alone reads as twice that cover
 MOST_LEFT_OUT = 0.4  # the share of a recording's faces
 # Likenesses are compared by their cosine. While a face is hidden, its expression can change.
-SAME_PERSON, SAME_AFTER_A_GAP, GAP_SECONDS = 0.7, 0.5, 0.2
+SAME_PERSON, SAME_AFTER_A_GAP, SAME_AFTER_A_STRANGER = 0.65, 0.5, 0.75
+GAP_SECONDS = 0.2
 SAME_IN_ONE_PHOTOGRAPH = 0.3
 NEW_LOOK, LOOKS_KEPT = 0.9, 256
 Looks = Float[np.ndarray, "looks 64"]
@@ -45,8 +46,8 @@ class Judge:
     def _is_same(self, fit: Fit, time: float) -> bool:
         likeness = checks.likeness(fit.layer)
         nearest = np.max(self.looks @ likeness, initial=-1)
-        was_hidden = time - self._seen_at > GAP_SECONDS and not self._stranger_in_view
-        needed = SAME_AFTER_A_GAP if was_hidden else SAME_PERSON
+        needed = SAME_AFTER_A_GAP if time - self._seen_at > GAP_SECONDS else SAME_PERSON
+        needed = SAME_AFTER_A_STRANGER if self._stranger_in_view else needed
         self._stranger_in_view = bool(len(self.looks)) and nearest < needed
         if self._stranger_in_view:
             return False
@@ -100,8 +101,8 @@ def _flaw(image: Image, fit: Fit) -> str | None:
         return "face partly out of view"
     if contrast(image, points) < LEAST_CONTRAST:
         return "face too dark"
-    cover, is_false = checks.inspect(fit.layer)
-    if is_false:
+    cover, doubt = checks.inspect(fit.layer)
+    if doubt > 0:
         return "false landmarks"
     if np.abs(align(points)[NOSE_TIP, 0]) > MOST_TURN:
         return "face turned away"

@@ -27,8 +27,8 @@ class TrackedFrame:
     index: int
     time: float
     repeats: int  # how often it occurs at the model's frame rate
-    verdict: str  # `judge.USED`, or why it is left out
-    landmarks: Shapes | None
+    verdict: str = judge.NO_FACE  # `judge.USED`, or why it is left out
+    landmarks: Shapes | None = None
     faces: dict[View, Face] = field(default_factory=dict)
 
     @property

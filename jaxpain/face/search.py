@@ -1,5 +1,6 @@
 """Finds the faces in a picture, at any roll and down to the smallest that can be used."""
 
+import cmath
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,9 @@ from jaxpain.face.networks import Fit, Region, fit_mesh
 QUARTER_TURNS = np.arange(4) * math.pi / 2
 FINEST_VIEW = 1000  # pixels: in a view this large, the far detector sees the smallest usable face
 OVERLAP = 0.25
+JUMP = 0.08  # of a region's side
+MOST_REFITS = 3
+BEYOND_DOUBT = -18  # a logit that clear, upright faces reach
 
 
 def glance(image: Image, angle: float = 0) -> list[Region]:
@@ -38,13 +42,33 @@ def comb(image: Image, angle: float = 0) -> Iterator[list[Region]]:
 
 def settle(image: Image, region: Region) -> Fit | None:
     """The mesh of the face in a detector's `region`, the right way up, if one is really there."""
+    best, least = None, 0.0
     for turn in QUARTER_TURNS[[0, 2, 1, 3]]:
-        rough = fit_mesh(image, region.turned(turn))
-        # A detector's box is coarser than a mesh's, so look again as on any later frame.
-        fit = rough and fit_mesh(image, Region.of_mesh(rough.mesh))
-        if fit and not checks.inspect(fit.layer).is_false:
-            return fit
-    return None
+        if fit := _refined(image, region.turned(turn)):
+            if (doubt := checks.inspect(fit.layer).doubt) < least:
+                best, least = fit, doubt
+            if least < BEYOND_DOUBT:
+                break
+    return best
+
+
+def has_moved(fit: Fit, region: Region) -> bool:
+    """Whether the mesh lies so far from the region that it was fitted in that it is rough."""
+    found = Region.of_mesh(fit.mesh)
+    change = cmath.rect(found.side / region.side, found.angle - region.angle)
+    return found.distance(region) > JUMP or abs(change - 1) > 2 * JUMP
+
+
+def _refined(image: Image, region: Region) -> Fit | None:
+    """A detector's box is coarser than a mesh's, so look again as on any later frame."""
+    fit = fit_mesh(image, region)
+    for _ in range(MOST_REFITS):
+        if fit is None:
+            break
+        fit = fit_mesh(image, region := Region.of_mesh(fit.mesh))
+        if fit and not has_moved(fit, region):
+            break
+    return fit
 
 
 def _steps(length: int, side: float) -> np.ndarray:

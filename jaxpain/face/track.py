@@ -14,7 +14,6 @@ from jaxpain.runtime.threads import prefetch
 LOOK_AROUND_SECONDS = 0.5
 COMB_SECONDS = 1.0  # between thorough searches for a face that a glance does not find
 FORGET_SECONDS = 1.5
-JUMP = 0.08  # of a region, between two frames
 FRAMES_AHEAD = 8
 
 
@@ -53,8 +52,10 @@ class Tracker:
 
     def _step(self, image: Image, time: float, in_view: list[Region] | None) -> Fit | None:
         fit = fit_mesh(image, self._region) if self._region and self._following else None
-        if fit and self._region and _has_slipped(fit, self._region, in_view is not None):
-            fit = search.settle(image, Region.of_mesh(fit.mesh))
+        if fit and self._region and search.has_moved(fit, self._region):
+            fit = None  # as after a cut, so it is found afresh
+        if fit and in_view is not None and checks.inspect(fit.layer).doubt > 0:
+            fit = None
         if fit:
             self._region = Region.of_mesh(fit.mesh)
             if in_view is not None:
@@ -67,7 +68,9 @@ class Tracker:
     def _search(self, image: Image, time: float) -> Fit | None:
         last = self._region
         angle = last.angle if last else 0.0
-        lists: Iterable[list[Region]] = [search.glance(image, angle) + ([last] if last else [])]
+        lists: Iterable[list[Region]] = [search.glance(image, angle)]
+        if last:  # a small or covered face escapes a glance, and is still where it was
+            lists = [*lists, [last]]
         self._forget(time)
         if time - self._combed_at >= COMB_SECONDS:
             lists = itertools.chain(lists, self._comb(image, angle, time))
@@ -116,10 +119,3 @@ class Tracker:
 
     def _forget(self, time: float) -> None:
         self._others = [entry for entry in self._others if time - entry[1] < FORGET_SECONDS]
-
-
-def _has_slipped(fit: Fit, region: Region, is_due: bool) -> bool:
-    """Whether the mesh was fitted far from its face, as after a jump, or has lost it altogether."""
-    found = Region.of_mesh(fit.mesh)
-    has_jumped = found.distance(region) > JUMP or abs(math.log(found.side / region.side)) > 2 * JUMP
-    return has_jumped or (is_due and checks.inspect(fit.layer).is_false)

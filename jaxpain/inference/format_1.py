@@ -39,7 +39,7 @@ def _training_data(model: epath.Path) -> Dataset:
         "Put the model back in its run and that data set back in its place, or train again."
     )
     facts = files.read_json(model.parent / "config.json", fix)["data"]
-    if epath.Path(facts["folder"]).exists():
+    if files.as_path(facts["folder"]).exists():
         data = Dataset(facts["folder"])
         if data.fingerprint == facts["fingerprint"]:
             return data
