@@ -14,8 +14,8 @@ from jaxpain.face.networks import Fit, Region, fit_mesh
 QUARTER_TURNS = np.arange(4) * math.pi / 2
 FINEST_VIEW = 1000  # pixels: in a view this large, the far detector sees the smallest usable face
 OVERLAP = 0.25
-JUMP = 0.08  # of a region's side
-MOST_REFITS = 3
+JUMP, SETTLED = 0.05, 0.01  # of a region's side
+MOST_REFITS = 5
 BEYOND_DOUBT = -18  # a logit that clear, upright faces reach
 
 
@@ -52,11 +52,11 @@ def settle(image: Image, region: Region) -> Fit | None:
     return best
 
 
-def has_moved(fit: Fit, region: Region) -> bool:
+def has_moved(fit: Fit, region: Region, limit: float = JUMP) -> bool:
     """Whether the mesh lies so far from the region that it was fitted in that it is rough."""
     found = Region.of_mesh(fit.mesh)
     change = cmath.rect(found.side / region.side, found.angle - region.angle)
-    return found.distance(region) > JUMP or abs(change - 1) > 2 * JUMP
+    return found.distance(region) > limit or abs(change - 1) > 2 * limit
 
 
 def _refined(image: Image, region: Region) -> Fit | None:
@@ -66,7 +66,7 @@ def _refined(image: Image, region: Region) -> Fit | None:
         if fit is None:
             break
         fit = fit_mesh(image, region := Region.of_mesh(fit.mesh))
-        if fit and not has_moved(fit, region):
+        if fit and not has_moved(fit, region, SETTLED):
             break
     return fit
 
