@@ -8,6 +8,7 @@ from jaxpain.face.landmarks import Shapes, eye_line, to_complex, to_points
 
 SIDE = 224
 MARGIN = 1.2  # the crop's side over the longer side of the landmarks' box
+POOR_SIDE, POOR_QUALITY = 48, 60
 Image = UInt8[np.ndarray, "height width 3"]
 Face = UInt8[np.ndarray, "224 224 3"]
 
@@ -56,3 +57,10 @@ def crop(image: Image, points: Shapes) -> Face:
         image, to_source, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
     return np.ascontiguousarray(np.rot90(face, quarter_turns(points)))
+
+
+def degraded(face: Face) -> Face:
+    """The face as a poor camera would give it: soft and heavily compressed."""
+    small = cv2.resize(face, (POOR_SIDE, POOR_SIDE), interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, POOR_QUALITY])[1]
+    return cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), (SIDE, SIDE))

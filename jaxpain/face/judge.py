@@ -24,7 +24,7 @@ MOST_COVER = 0.09
 BLURRED_EYE_DISTANCE = 40  # pixels: in a smaller face, blur alone reads as twice that cover
 MOST_LEFT_OUT = 0.4  # the share of a recording's faces
 # Likenesses are compared by their cosine. While a face is hidden, its expression can change.
-SAME_PERSON, SAME_AFTER_A_GAP, SAME_AFTER_A_STRANGER = 0.65, 0.5, 0.75
+SAME_PERSON, SAME_AFTER_A_GAP, SAME_AFTER_A_STRANGER = 0.68, 0.5, 0.75
 GAP_SECONDS = 0.2
 SAME_IN_ONE_PHOTOGRAPH = 0.3
 NEW_LOOK, LOOKS_KEPT = 0.9, 256
@@ -37,7 +37,7 @@ class Judge:
 
     def __init__(self) -> None:
         self.looks: Looks = np.zeros((0, 64), np.float32)  # the ways that the person has looked
-        self._seen_at, self._stranger_in_view = -math.inf, False
+        self._seen_at, self._stranger_in_view, self._steadiness = -math.inf, False, 1.0
 
     def __call__(self, image: Image, fit: Fit, time: float) -> str:
         """`USED`, or the reason to leave the frame out."""
@@ -46,12 +46,14 @@ class Judge:
     def _is_same(self, fit: Fit, time: float) -> bool:
         likeness = checks.likeness(fit.layer)
         nearest = np.max(self.looks @ likeness, initial=-1)
-        needed = SAME_AFTER_A_GAP if time - self._seen_at > GAP_SECONDS else SAME_PERSON
+        # A face that was already changing fast may go on doing so.
+        needed = max(SAME_PERSON * self._steadiness, SAME_AFTER_A_GAP)
+        needed = SAME_AFTER_A_GAP if time - self._seen_at > GAP_SECONDS else needed
         needed = SAME_AFTER_A_STRANGER if self._stranger_in_view else needed
         self._stranger_in_view = bool(len(self.looks)) and nearest < needed
         if self._stranger_in_view:
             return False
-        self._seen_at = time
+        self._seen_at, self._steadiness = time, nearest if len(self.looks) else 1
         if nearest < NEW_LOOK:  # the oldest are kept too, since they are the surest
             kept = self.looks if len(self.looks) < LOOKS_KEPT else self.looks[::2]
             self.looks = np.vstack([kept, likeness])

@@ -12,7 +12,7 @@ from jaxtyping import Array
 
 from jaxpain import config
 from jaxpain.data.dataset import Dataset
-from jaxpain.face.crop import SIDE
+from jaxpain.face.crop import SIDE, degraded
 from jaxpain.face.patch import patches
 from jaxpain.face.preprocess import View
 from jaxpain.features.blinds import blinds_extractor
@@ -90,11 +90,16 @@ class Encoder:
         return files.digest(*self.store())
 
     def cache(
-        self, data: Dataset, root: epath.Path, rows: np.ndarray | None = None
+        self, data: Dataset, root: epath.Path, rows: np.ndarray | None = None, poor: bool = False
     ) -> FeatureCache:
-        """The features of `data`, kept under `root`."""
-        steps = (OUTPUTS[self.output].prepare, self.extract, 4 * self.extract.at_once(SIDE * SIDE))
-        extractor = Extractor(f"{self.name}-{self.output}", self.key, self.view, *steps)
+        """The features of `data`, kept under `root`. If `poor`, its faces are degraded first."""
+
+        def prepare(faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+            faces = np.array([*map(degraded, faces)]) if poor else faces
+            return OUTPUTS[self.output].prepare(faces, landmarks)
+
+        name, at_once = f"{self.name}-{self.output}{'-poor' * poor}", self.extract.at_once(SIDE**2)
+        extractor = Extractor(name, self.key, self.view, prepare, self.extract, 4 * at_once)
         return FeatureCache(data, extractor, root, rows)
 
     def picture_cache(self, data: Dataset, root: epath.Path) -> FeatureCache:

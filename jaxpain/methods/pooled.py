@@ -107,7 +107,12 @@ class Pooled(Method):
     def prepare(self) -> None:
         root, rests = self.config.data.folder(), self.data.references
         self._cache = self.encoder.cache(self.data, root)
+        sampled = np.concatenate([*map(self._sampled, range(len(self.data.videos)))])
+        self._poor = self.encoder.cache(self.data, root, sampled, poor=True)
         self._rests = self.encoder.cache(rests, root) if rests else None
+
+    def _sampled(self, video: int) -> np.ndarray:
+        return self.data.rows(video)[:: smoothing_frames(self.data.fps)]
 
     def video_features(self, model: Model | None, video: int) -> np.ndarray:
         return self._cache.video(video)
@@ -127,6 +132,7 @@ class Pooled(Method):
                 data.subjects[video],
                 functools.partial(self._cache.video, video),
                 functools.partial(self.reference_features, video),
+                functools.partial(self._poor.__getitem__, self._sampled(video)),
                 PSPI.normalise(data.pspi[data.rows(video)]),
             )
             for video in self.units.index[train]

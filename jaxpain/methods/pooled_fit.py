@@ -33,6 +33,7 @@ class Clip:
     subject: str
     features: Callable[[], np.ndarray]
     reference: Callable[[], np.ndarray | None]
+    degraded: Callable[[], np.ndarray]  # the features of one frame in each smoothing window
     labels: Float[np.ndarray, " frames"]  # in [0, 1]; NaN where a frame has none
 
 
@@ -41,6 +42,7 @@ class Moment(NamedTuple):
 
     features: np.ndarray
     clip: int
+    frame: int
     share: float  # its place from the calm end of the scale, at 0, to its clip's score, at 1
 
 
@@ -53,6 +55,7 @@ def fit(
     targets = np.vstack([scores.T, 1 - scores.T, *[peaks] * has_labels])
     regress = _Regression(*feature_scaling(clip.features() for clip in clips))
     moments = _choose_moments(clips, targets, regress, smoothing)
+    _add_poor_copies(clips, moments, smoothing)
     readings = _read_left_out(clips, targets, moments, regress, smoothing)
 
     def readout(column: int, truth: np.ndarray, sign: int) -> tuple[float, Readout]:
@@ -83,7 +86,7 @@ class _Regression:
         moments = [moment for moment in moments if not np.isnan(targets[moment.clip])]
         if not moments:
             return np.zeros_like(self.mean), 0.0
-        rows, clips, shares = map(np.array, zip(*moments, strict=True))
+        rows, clips, _, shares = map(np.array, zip(*moments, strict=True))
         calm = np.minimum(targets[clips], np.nanquantile(targets, CALM))
         ridge = Ridge(PENALTY, copy_X=False)
         ridge.fit((rows - self.mean) / self.spread, calm + shares * (targets[clips] - calm))
@@ -103,20 +106,20 @@ def _choose_moments(
     labelled, whole = list[Moment](), list[Moment]()
     for number, clip in enumerate(clips):
         if np.isnan(clip.labels).all():
-            whole.append(Moment(clip.features().mean(axis=0, dtype=np.float32), number, 1))
+            whole.append(Moment(clip.features().mean(axis=0, dtype=np.float32), number, 0, 1))
         else:
             labelled += _labelled_moments(clip, number, smoothing)
-    chosen, calm = [labelled + whole] * len(targets), np.nanquantile(targets, CALM, axis=1)
+    chosen, calm = [labelled + whole for _ in targets], np.nanquantile(targets, CALM, axis=1)
     for _ in range(ROUNDS if whole else 0):
         weights, biases = regress.each(chosen, targets)
         chosen = [list(labelled) for _ in targets]
-        for _, number, _ in whole:
+        for _, number, *_ in whole:
             features = clips[number].features().astype(np.float32)
             heights = smoothed(features @ weights, smoothing) + biases - calm
             for moments, curve in zip(chosen, heights.T, strict=True):
-                moments.append(Moment(_around(features, curve.argmax(), smoothing), number, 1))
+                moments.append(_moment(features, number, curve.argmax(), 1, smoothing))
                 if len(curve) > smoothing and curve.min() < curve.max() / 2:  # the face relaxes
-                    moments.append(Moment(_around(features, curve.argmin(), smoothing), number, 0))
+                    moments.append(_moment(features, number, curve.argmin(), 0, smoothing))
     return chosen
 
 
@@ -126,12 +129,27 @@ def _labelled_moments(clip: Clip, number: int, smoothing: int) -> list[Moment]:
     labels = smoothed(clip.labels[known, None], smoothing)[:, 0]
     shares = labels / labels.max() if labels.max() > 1e-9 else np.ones(len(labels))
     places = sorted({np.abs(shares - share).argmin() for share in LABELLED_MOMENTS})
-    return [Moment(_around(features, known[at], smoothing), number, shares[at]) for at in places]
+    return [_moment(features, number, known[at], shares[at], smoothing) for at in places]
 
 
-def _around(features: np.ndarray, frame: int, smoothing: int) -> np.ndarray:
+def _moment(features: np.ndarray, clip: int, frame: int, share: float, smoothing: int) -> Moment:
     window = features[max(frame - smoothing // 2, 0) : frame + smoothing // 2 + 1]
-    return window.mean(axis=0, dtype=np.float32)
+    return Moment(window.mean(axis=0, dtype=np.float32), clip, frame, share)
+
+
+def _add_poor_copies(clips: list[Clip], chosen: list[list[Moment]], smoothing: int) -> None:
+    """Each moment is also trained on as a poor camera would show it."""
+    by_clip: dict[int, list[tuple[list[Moment], Moment]]] = {}
+    for moments in chosen:
+        for moment in moments:
+            by_clip.setdefault(moment.clip, []).append((moments, moment))
+    for number, own in by_clip.items():
+        changes = clips[number].degraded() - clips[number].features()[::smoothing].astype(
+            np.float32
+        )
+        for moments, moment in own:
+            change = changes[min(round(moment.frame / smoothing), len(changes) - 1)]
+            moments.append(moment._replace(features=moment.features + change))
 
 
 def _read_left_out(

@@ -29,7 +29,9 @@ def fitted(shape=lambda rng: np.roll(BUMP, rng.integers(-14, 14)), labelled=0.0,
             pain, curve = rng.beta(0.7, 1.2), shape(rng)
             features = film(rng, pain * curve, 3 * rng.random() * shape(rng), person)
             labels = pain * curve * (1 if rng.random() < labelled else np.nan)
-            clips.append(pooled_fit.Clip(subject, features.copy, lambda: None, labels))
+            clips.append(
+                pooled_fit.Clip(subject, features.copy, lambda: None, features[::5].copy, labels)
+            )
             scores.append([pain, 1 - pain, rng.random()])
     readouts = pooled_fit.fit(clips, np.array(scores)[:, :scales], smoothing=5)
     return PooledModel(SCALES[:scales], None, 5, [*map(Curve, SCALES[:scales], readouts)])
