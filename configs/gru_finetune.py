@@ -7,6 +7,6 @@ def get_config() -> Config:
     return Config(
         scales=(),
         model=Model(backbone="resnet18", hidden=64),
-        train=Train(epochs=6, lr=3e-4),
+        train=Train(epochs=4, lr=3e-4),
         eval=Eval(search=False),
     )

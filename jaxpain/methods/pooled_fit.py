@@ -21,7 +21,7 @@ from jaxpain.methods.standardise import feature_scaling
 PENALTY = 0.3  # on features whose squared length is 1 on average
 ROUNDS = 3
 INNER_FOLDS = 5
-STRETCH = 1.1  # least squares underscores the worst pain, so its slope is raised by this much
+STRETCH = 1.14  # least squares underscores the worst pain, so its slope is raised by this much
 FLOORS = (0, 0.1, 0.25, 0.4)  # quantiles of the readings, below which the line may be flat
 REST_DEVIATIONS = 2  # how far above the usual a face at rest may read
 LABELLED_MOMENTS = (1.0, 0.5, 0.0)  # shares of a video's highest frame label that are trained on

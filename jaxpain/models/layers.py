@@ -121,6 +121,8 @@ class Conv(Layer):
             by_output = use.frozen and inputs >= BY_OUTPUT_LEAST_CHANNELS
             self.form = "winograd_by_output" if by_output else "winograd"
             kernel = winograd.transform_kernel(kernel.mT if by_output else kernel, self.tile)
+        elif not use.frozen:
+            self.form = "patches"  # XLA's own gradient of a strided convolution is very slow
         self.kernel = nnx.Param(kernel)
 
     def __call__(self, images: Images) -> Images:
@@ -135,6 +137,9 @@ class Conv(Layer):
             result = winograd.convolve_by_output(images, kernel, self.tile, padding)
         elif self.form == "pointwise":
             result = matmul(_shifts(images, 1, stride, padding)[0], kernel[0, 0])
+        elif self.form == "patches":
+            patches = jnp.concatenate(_shifts(images, len(kernel), stride, padding), axis=-1)
+            result = matmul(patches, kernel.reshape(patches.shape[-1], -1))
         elif self.form == "depthwise":
             shifts = _shifts(images, len(kernel), stride, padding)
             terms = map(jnp.multiply, shifts, kernel.reshape(len(shifts), -1))
