@@ -36,7 +36,7 @@ def test_commands_and_examples(shared, face_models, archive, tmp_path, monkeypat
     stand_in(shared, "manifest", "study", "--people", 4, "--clips", 2, "--frames", 6)
     for name, clip in (("visit.mp4", "p01_0.mp4"), ("rest.mp4", "p01_1.mp4")):
         shutil.copy(f"study/videos/{clip}", name)
-    pages = ["docs/data.md", "docs/your-videos.md", "docs/configs.md"]
+    pages = ["docs/data.md", "docs/manifest.md", "docs/your-videos.md", "docs/configs.md"]
     commands = [
         line for page in pages for block in blocks(page, "sh") for line in block.splitlines()
     ]

@@ -31,7 +31,13 @@ def prediction_table(method: Method, folds: list[Fold]) -> pd.DataFrame:
         "scale", key=lambda c: c.map(order), kind="stable"
     )
     optional = table.columns.intersection([WITHOUT_REFERENCE])
-    return table[[*COLUMNS, *optional]].reset_index(drop=True)
+    table = table[[*COLUMNS, *optional]].reset_index(drop=True)
+    others = {(video.subject, video.name): video.columns for video in method.data.videos}
+    cells = pd.DataFrame(
+        [others.get(key, {}) for key in zip(table.subject, table.video, strict=True)]
+    )
+    taken = {name: f"manifest_{name}" for name in cells if name in (*COLUMNS, WITHOUT_REFERENCE)}
+    return table.join(cells.rename(columns=taken))
 
 
 def best_constant(scale: Scale, training_scores: np.ndarray) -> float:

@@ -1,10 +1,22 @@
-"""Friedman's test, and Wilcoxon's signed-rank tests with Holm's correction."""
+"""A sign-flip test, Friedman's test, and Wilcoxon's signed-rank tests with Holm's correction."""
 
 import itertools
 
 import numpy as np
 import pandas as pd
 import scipy.stats
+
+LEVEL, SIGN_PATTERNS = 0.05, 9999
+
+
+def sign_flip(gains: np.ndarray) -> float:
+    """The chance of so large a total, if each subject's gain might as well have been a loss."""
+    if 2 ** len(gains) <= SIGN_PATTERNS:
+        signs = np.array(list(itertools.product((1, -1), repeat=len(gains))))
+    else:
+        signs = np.random.default_rng(0).choice((1, -1), (SIGN_PATTERNS + 1, len(gains)))
+        signs[0] = 1
+    return float(np.mean(signs @ gains >= gains.sum() - 1e-9))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxpain.evaluation import intervals, metrics
+from jaxpain.evaluation import intervals, metrics, significance
 from jaxpain.scales import PSPI, PSPI_GROUP, has_fractions
 
 WITH_REFERENCE, WITHOUT_REFERENCE = "with_reference", "without_reference"
@@ -25,12 +25,34 @@ def summarise(
         figures = _classes(rows) if name == PSPI_GROUP.name else _scores(rows)
         figures |= {"n": len(rows), "subjects": rows.subject.nunique()}
         figures["beats_baseline"] = bool(
-            figures["gain_interval"][0] > 0 and figures["subjects"] >= LEAST_SUBJECTS
+            figures["gain_interval"][0] > 0
+            and figures["subjects"] >= LEAST_SUBJECTS
+            and significance.sign_flip(_gains(rows)) <= significance.LEVEL
         )
         if by_subject and name != PSPI.name:
             figures |= _intervals(rows, widths_vary)
         summary[str(name)] = figures
     return summary
+
+
+def errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
+    """Each row's absolute error, or for classes whether it is wrong."""
+    gaps = (rows[column] - rows.truth).abs()
+    return gaps.clip(upper=1) if rows.scale.iloc[0] == PSPI_GROUP.name else gaps
+
+
+def headline_errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
+    """Errors whose mean is the MAE or, with each class counting the same, 1 - UAR."""
+    if rows.scale.iloc[0] != PSPI_GROUP.name:
+        return errors(rows, column)
+    shares = rows.truth.map(rows.truth.value_counts(normalize=True))
+    return errors(rows, column) / (shares * rows.truth.nunique())
+
+
+def _gains(rows: pd.DataFrame) -> np.ndarray:
+    """Each subject's part of the gain over the baseline."""
+    gains = headline_errors(rows, "baseline") - headline_errors(rows)
+    return gains.groupby(rows.subject).sum().to_numpy()
 
 
 def ways_of_scoring(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -84,8 +106,8 @@ def _agreement(videos: pd.DataFrame, whole: bool) -> dict[str, float]:
 
 
 def _scores(rows: pd.DataFrame) -> dict[str, Any]:
-    errors = rows[["rounded", "baseline"]].sub(rows.truth, axis=0).abs().assign(count=1)
-    sums = errors.groupby(rows.subject).sum().to_numpy()
+    gaps = rows[["rounded", "baseline"]].sub(rows.truth, axis=0).abs().assign(count=1)
+    sums = gaps.groupby(rows.subject).sum().to_numpy()
     both = rows[["truth", "prediction"]]
     return {
         "mae": metrics.mae(rows.truth, rows.rounded),

@@ -7,8 +7,10 @@ import pandas as pd
 from jaxpain.errors import InputError
 from jaxpain.evaluation.runs import Run
 from jaxpain.evaluation.significance import paired_tests
+from jaxpain.evaluation.summary import headline_errors
 from jaxpain.report import plots, tables
 from jaxpain.report.page import Item, Page, Plot, Table
+from jaxpain.scales import PSPI_GROUP
 
 KEYS = ["subject", "video", "frame"]
 
@@ -73,12 +75,13 @@ def differences(runs: Mapping[str, Run], scale: str, prefix: str = "") -> list[I
     """Tests and plots on the errors of `scale`, paired across the runs."""
     first = next(iter(runs.values()))
     rows = {name: run.rows(scale).set_index(KEYS) for name, run in runs.items()}
-    errors = pd.DataFrame({name: tables.errors(table) for name, table in rows.items()}).dropna()
+    errors = pd.DataFrame({name: headline_errors(table) for name, table in rows.items()}).dropna()
     by_video = errors.groupby(["subject", "video"]).mean()
     by_subject = by_video.groupby("subject").mean()
     truth = next(iter(rows.values())).truth.reindex(errors.index)
     by_level = errors.groupby(tables.levels(first, scale, truth), observed=True).mean()
-    what = f"{first.label(scale)} {tables.error_name(first)}"
+    error = "class-weighted error" if scale == PSPI_GROUP.name else "MAE"
+    what = f"{first.label(scale)} {error}"
     return [
         Table(
             f"{prefix}tests_by_video", f"Tests on the {what} of each video.", paired_tests(by_video)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxpain.evaluation import metrics
 from jaxpain.evaluation.runs import Run
-from jaxpain.evaluation.summary import LEAST_SUBJECTS
+from jaxpain.evaluation.summary import LEAST_SUBJECTS, errors
 from jaxpain.scales import GROUP_NAMES, PSPI_GROUP
 
 SCORE_COLUMNS = {
@@ -65,12 +65,6 @@ def results(run: Run) -> pd.DataFrame:
 def listed(heading: str, figures: dict[str, dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame.from_dict(figures, orient="index").rename(columns={"mae": "MAE"})
     return table.rename_axis(heading).reset_index()
-
-
-def errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
-    """Each row's absolute error, or for classes whether it is wrong."""
-    gaps = (rows[column] - rows.truth).abs()
-    return gaps.clip(upper=1) if rows.scale.iloc[0] == PSPI_GROUP.name else gaps
 
 
 def error_name(run: Run) -> str:

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from jaxpain import metrics
 from jaxpain.evaluation import intervals
 from jaxpain.evaluation.folds import balanced_folds, inner_splits
-from jaxpain.evaluation.significance import holm, paired_tests
+from jaxpain.evaluation.significance import holm, paired_tests, sign_flip
+from jaxpain.evaluation.summary import headline_errors
 from jaxpain.inference.peaks import peaks
 
 
@@ -100,3 +101,19 @@ def test_significance():
 
 def test_peaks_skip_gaps():
     assert peaks(np.array([1, 3, 2, np.nan, np.nan, 5, 4, 4, 4.5, 0]), 2).tolist() == [5, 8]
+
+
+@pytest.mark.parametrize("count", [5, 10, 20])
+def test_the_sign_flip_test_is_scipys(count):
+    gains = np.random.default_rng(count).normal(0.3, 1, count)
+    options = {"permutation_type": "samples", "alternative": "greater", "rng": 0}
+    theirs = scipy.stats.permutation_test([gains], np.sum, **options).pvalue
+    assert sign_flip(gains) == pytest.approx(theirs, abs=1e-9 if count <= 10 else 0.02)
+
+
+def test_compared_errors_of_classes_add_up_to_uar():
+    rows = pd.DataFrame(
+        {"scale": "PSPI_group", "truth": [0, 0, 0, 0, 3], "rounded": [0, 0, 0, 2, 0]}
+    )
+    uar = metrics.classification(rows.truth, rows.rounded)["uar"]
+    assert headline_errors(rows).mean() == pytest.approx(1 - uar)

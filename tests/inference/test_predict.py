@@ -199,12 +199,13 @@ def test_references_are_evaluated_and_get_their_own_intervals(
     for subject, own in table.groupby("subject"):
         first = next(decode.read_frames(study / own.video.iloc[0])).pixels
         write_video(study / f"{subject}.mp4", [first] * 4)
-    table.assign(reference=table.subject + ".mp4", VAS=table.VAS * 0.95).to_csv(
+    table.assign(reference=table.subject + ".mp4", VAS=table.VAS * 0.95, site="north").to_csv(
         study / "manifest.csv", index=False
     )
     run = jaxpain.train(tiny("pooled", study / "manifest.csv"), tmp_path / "run")
     rows, figures = run.rows("VAS"), run.metrics["VAS"]
     assert rows.rounded.equals(rows.prediction)  # its scores have fractions
+    assert set(rows.site) == {"north"}
     for way, column in (("with_reference", "prediction"), ("without_reference",) * 2):
         assert figures[way]["mae"] == pytest.approx((rows[column] - rows.truth).abs().mean())
     assert sum(level["n"] for level in figures["by_level"].values()) == 18

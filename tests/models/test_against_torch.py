@@ -72,7 +72,7 @@ def test_the_whole_model_and_loss_in_outputs_and_gradients(alexnet, tmp_path):
     backbone = build_backbone("alexnet", path)
     weights = temporal_weights(read_state_dict(tmp_path / "temporal.pth"))
     weights |= {f"backbone.{name}": array for name, array in get_weights(backbone).items()}
-    weights |= {"centre": np.zeros(4096), "spread": np.ones(())}
+    weights |= {"centre": np.zeros(4096), "spread": np.ones(4096)}
     graph, params, frozen = split(
         set_weights(VideoRegressor(4096, 1024, 2, 4, None, backbone), weights, "")
     )

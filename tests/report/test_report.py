@@ -77,7 +77,12 @@ def test_every_number_of_a_scores_report_follows_from_the_predictions(trained):
     )
     gain = interval(rows, lambda y, p, b: (np.abs(y - b) - np.abs(y - p)).mean())
     assert "gain is {:.2f} to {:.2f}".format(*gain) in page
-    assert ("The model beats" in page) == (gain.low > 0)
+    gains = ((rows.truth - rows.baseline).abs() - (rows.truth - rows.rounded).abs()).groupby(
+        rows.subject
+    )
+    options = {"permutation_type": "samples", "alternative": "greater"}
+    chance = scipy.stats.permutation_test([gains.sum()], np.sum, **options).pvalue
+    assert ("The model beats" in page) == (gain.low > 0 and chance <= 0.05)
     for name, column in (("subject", "subject"), ("level", "truth")):
         expected = [
             (len(o), mae(o.truth, o.rounded), mae(o.truth, o.baseline))
