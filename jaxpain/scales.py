@@ -63,7 +63,8 @@ def pspi(units: Mapping[int, ArrayLike]) -> np.ndarray:
 
 def pspi_group(scores: ArrayLike) -> np.ndarray:
     """0, 1, 2 or 3 for a PSPI of 0, 1, 2 to 3, or more. NaN stays NaN."""
-    return np.where(np.isnan(scores), np.nan, np.digitize(np.asarray(scores), (0.5, 1.5, 3.5)))
+    scores = np.asarray(scores)
+    return np.where(np.isnan(scores), np.nan, np.digitize(scores, (0.5, 1.5, 3.5)))
 
 
 def has_fractions(scores: ArrayLike) -> bool:

@@ -31,7 +31,8 @@ INTERRUPTED, TERMINATED = 130, 143
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser("jaxpain", description="Pain intensity from facial video.")
+    about: str | None = "Pain intensity from facial video."
+    top = argparse.ArgumentParser("jaxpain", description=about, suggest_on_error=True)
     top.add_argument("--version", action="version", version=jaxpain.__version__)
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:

@@ -34,9 +34,7 @@ def run(args: Namespace) -> None:
     terminal.print_page(page, f"{args.out}/{args.paper}.html")
 
 
-def run_all(
-    configs: Mapping[str, "Config"], folder: "epath.Path"
-) -> tuple[dict[str, "Run"], "Dataset"]:
+def run_all(configs: Mapping[str, Config], folder: epath.Path) -> tuple[dict[str, Run], "Dataset"]:
     """Runs named experiments on one study, which is opened once."""
     from jaxpain.data.store import open_dataset
     from jaxpain.evaluation.experiment import check_inputs
@@ -51,14 +49,14 @@ def run_all(
     return runs, data
 
 
-def _experiment(name: str, overrides: Sequence[str]) -> "Config":
+def _experiment(name: str, overrides: Sequence[str]) -> Config:
     """A shipped config that fits no final model, unless an override asks for one."""
     from jaxpain.commands.configs import read_config
 
     return read_config(name, ["--config.eval.refit=False", *overrides])
 
 
-def _erekat(args: Namespace, folder: "epath.Path") -> "Page":
+def _erekat(args: Namespace, folder: epath.Path) -> Page:
     from jaxpain.commands.configs import require_used
     from jaxpain.report import erekat
 
@@ -67,7 +65,7 @@ def _erekat(args: Namespace, folder: "epath.Path") -> "Page":
     return erekat.page(*run_all(plan, folder))
 
 
-def _barua(args: Namespace, folder: "epath.Path") -> "Page":
+def _barua(args: Namespace, folder: epath.Path) -> Page:
     """`data.source` is UNBC and `--disfa` is DISFA. Either may be left out."""
     from jaxpain.commands.configs import require_used
     from jaxpain.data.store import open_dataset

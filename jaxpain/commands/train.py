@@ -18,7 +18,7 @@ def add_flags(command: ArgumentParser) -> None:
     terminal.take_config(command)
 
 
-def train(config: "Config", workdir: "PathLike", data: "Dataset | None" = None) -> "Run":
+def train(config: Config, workdir: PathLike, data: Dataset | None = None) -> Run:
     """Evaluates a method by cross-validation, fits a model on everyone and draws the report.
 
     Args:

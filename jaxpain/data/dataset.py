@@ -70,7 +70,7 @@ class Dataset:
         self._index = index
 
     @functools.cached_property
-    def references(self) -> "Dataset | None":
+    def references(self) -> Dataset | None:
         """The recordings at rest that some videos name, as a data set without labels."""
         is_named = any(video.reference is not None for video in self.videos)
         return Dataset(self.folder / REFERENCES) if is_named else None
@@ -113,7 +113,7 @@ class Dataset:
                 pictures = self.pictures(video, rows[places], view)
                 for place, png in zip(places, pictures, strict=True):
                     faces[place] = records.decode(png)
-            except (FileNotFoundError, RuntimeError, IndexError, ValueError):
+            except FileNotFoundError, RuntimeError, IndexError, ValueError:
                 path = self.folder / self.videos[video].shard
                 raise InputError(f"{path} is missing or damaged. {self._fix}") from None
         if view == "crop" and self._format == 1:  # its crops were not stood up

@@ -114,7 +114,7 @@ class _Writer:
             self._pixels.update(b"".join(pictures))
             self._rows.append((frame.index, frame.time, tracked.landmarks, spans))
 
-    def close(self) -> "_Writer":
+    def close(self) -> _Writer:
         self.files.close()
         return self
 

@@ -34,7 +34,7 @@ class Recording:
     fps: float | None = None  # as stated for a folder or a raw stream, which have no timestamps
 
     @classmethod
-    def of(cls, path: Path, fps: float | None = None) -> "Recording":
+    def of(cls, path: Path, fps: float | None = None) -> Recording:
         stated: dict[str, Any] = {} if fps is None else {"fps": fps}
         frames = partial(decode.read_frames, path, **stated)
         return cls(path, children(path) or [path], frames, fps=fps)
@@ -86,12 +86,12 @@ class FrameLabels:
     action_units: Float[np.ndarray, "n 10"]
 
     @classmethod
-    def blank(cls, frames: Iterable[int]) -> "FrameLabels":
+    def blank(cls, frames: Iterable[int]) -> FrameLabels:
         frame = np.fromiter(frames, np.int64)
         shapes = [len(frame), (len(frame), len(ACTION_UNITS))]
         return cls(frame, *(np.full(shape, np.nan, np.float32) for shape in shapes))
 
-    def at(self, frames: np.ndarray) -> "FrameLabels":
+    def at(self, frames: np.ndarray) -> FrameLabels:
         found, known = FrameLabels.blank(frames), np.isin(frames, self.frame)
         rows = np.searchsorted(self.frame, frames[known])
         found.pspi[known], found.action_units[known] = self.pspi[rows], self.action_units[rows]

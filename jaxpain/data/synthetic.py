@@ -24,7 +24,7 @@ class Person:
     proportions: np.ndarray  # width and height
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Person":
+    def draw(cls, rng: np.random.Generator) -> Person:
         skin = np.array([150, 175, 220]) * rng.uniform(0.75, 1.1) + rng.normal(0, 5, 3)
         return cls(skin, rng.uniform(20, 60, 3), rng.uniform(0.93, 1.07, 2))
 
@@ -88,8 +88,8 @@ def shape(wince: float) -> Shapes:
         return centre + size.real * np.cos(angles) - 1j * size.imag * np.sin(angles)
 
     along = np.linspace(0, 1, 5)
-    brow = -0.85 + (0.65 + 0.06 * wince) * along
-    brow = brow + 1j * (-0.36 - 0.08 * np.sin(np.pi * along) + 0.2 * wince * along)
+    across = -0.85 + (0.65 + 0.06 * wince) * along
+    brow = across + 1j * (-0.36 - 0.08 * np.sin(np.pi * along) + 0.2 * wince * along)
     eye, lips = [180, 120, 60, 0, -60, -120], np.arange(180, -180, -30)
     eye_size, mouth = complex(0.21, 0.11 - 0.08 * wince), 1.15j
     parts = [

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from etils import epath
@@ -14,8 +14,6 @@ from jaxpain.evaluation import runs
 from jaxpain.methods.base import DIVERGED, Job, Method, Model
 from jaxpain.runtime import files, hosts, progress
 from jaxpain.runtime.files import Arrays, Settings
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -161,7 +159,7 @@ class CrossValidation:
         path = self._folder / runs.FITS / f"{name}.safetensors"
         return self._as_job(name, fits, lambda job: hosts.remembered(path, lambda: compute(job)))
 
-    def _as_job(self, name: str, fits: int, work: Callable[[Job], Result]) -> Result:
+    def _as_job[Result](self, name: str, fits: int, work: Callable[[Job], Result]) -> Result:
         done, checkpoints = self._bar.n + fits, self._folder / runs.CHECKPOINTS / name
 
         def advance(share: float) -> None:

@@ -42,7 +42,7 @@ def read_image(path: Path) -> Image:
         require_size(path, MAX_PIXELS + 1)
     except InputError:
         raise
-    except (OSError, SyntaxError, EOFError, ValueError, RuntimeError):
+    except OSError, SyntaxError, EOFError, ValueError, RuntimeError:
         raise damaged from None
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
     if pixels is None:

@@ -40,22 +40,22 @@ class Region:
     angle: float
 
     @classmethod
-    def around(cls, low: np.ndarray, high: np.ndarray, eye_to_eye: np.ndarray) -> "Region":
+    def around(cls, low: np.ndarray, high: np.ndarray, eye_to_eye: np.ndarray) -> Region:
         side = REGION_MARGIN * float((high - low).max())
         return cls(complex(*(low + high) / 2), side, cmath.phase(complex(*eye_to_eye)))
 
     @classmethod
-    def of_mesh(cls, mesh: Mesh) -> "Region":
+    def of_mesh(cls, mesh: Mesh) -> Region:
         left, right = MESH_EYE_CORNERS
         axes = mesh.T.copy()  # reducing along rows is several times faster
         return cls.around(axes.min(axis=1), axes.max(axis=1), mesh[right] - mesh[left])
 
     @classmethod
-    def whole(cls, image: Image, angle: float = 0) -> "Region":
+    def whole(cls, image: Image, angle: float = 0) -> Region:
         height, width = image.shape[:2]
         return cls(complex(width, height) / 2, max(height, width), angle)
 
-    def turned(self, angle: float) -> "Region":
+    def turned(self, angle: float) -> Region:
         return Region(self.centre, self.side, self.angle + angle)
 
     def to_image(self, side: int) -> Float[np.ndarray, "2 3"]:
@@ -64,11 +64,11 @@ class Region:
         corner = self.centre - step * (1 + 1j) * side / 2
         return np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: Region) -> float:
         """Between the centres, in sides of the larger region."""
         return abs(self.centre - other.centre) / max(self.side, other.side)
 
-    def same_face(self, other: "Region") -> bool:
+    def same_face(self, other: Region) -> bool:
         return self.distance(other) < SAME_FACE_OVERLAP
 
 

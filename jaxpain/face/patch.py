@@ -58,7 +58,7 @@ def patch(face: Face, landmarks: Shapes) -> Patch:
 
 
 def patches(faces: np.ndarray, landmarks: np.ndarray) -> UInt8[np.ndarray, "n 112 112 1"]:
-    return np.array([*map(patch, faces, landmarks)])
+    return np.array([*map(patch, faces, landmarks, strict=True)])
 
 
 def _spread(image: np.ndarray) -> np.ndarray:

@@ -14,6 +14,6 @@ def peaks(curve: np.ndarray, count: int) -> np.ndarray:
     tops = tops[np.argsort(-curve[tops], kind="stable")]
     chosen: list[int] = []
     while len(tops) and len(chosen) < count:
-        chosen.append(tops[0])
+        chosen.append(int(tops[0]))
         tops = tops[np.abs(tops - tops[0]) > len(curve) * APART]
     return np.sort(np.array(chosen, int))

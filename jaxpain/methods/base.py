@@ -86,7 +86,7 @@ class Model(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> "Model": ...
+    def restore(cls, scales: list[Scale], settings: Settings, arrays: Arrays) -> Model: ...
 
 
 class Method(abc.ABC):
@@ -95,7 +95,7 @@ class Method(abc.ABC):
     frame_level: ClassVar[bool] = False
     encoder: Encoder | None = None
     scales: list[Scale]
-    units: "pd.DataFrame"  # subject, video, frame and a column for each scale; indexed by number
+    units: pd.DataFrame  # subject, video, frame and a column for each scale; indexed by number
 
     def __init__(self, config: Config, data: Dataset) -> None:
         self.config, self.data = config, data
@@ -145,7 +145,7 @@ class Method(abc.ABC):
         """What each fold's fit found. `label` names the leading scale."""
         return by_epoch(details)
 
-    def choose_units(self) -> tuple[list[Scale], "pd.DataFrame"]:
+    def choose_units(self) -> tuple[list[Scale], pd.DataFrame]:
         if self.config.eval.protocol == "random_frames":
             raise InputError(
                 f"{self.config.method} scores whole videos, which a split by frame would cut up. "

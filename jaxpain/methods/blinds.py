@@ -235,7 +235,7 @@ class Blinds(Method):
         for together in choices.get(protocol, [self.data.subjects[videos], videos]):
             if len(np.unique(together)) > 1:
                 return folds, together
-        folds = min(folds, np.bincount(self._groups[units]).max())
+        folds = min(folds, int(np.bincount(self._groups[units]).max()))
         return StratifiedKFold(folds, shuffle=True, random_state=self.config.seed), None
 
 

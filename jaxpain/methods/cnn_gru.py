@@ -200,7 +200,7 @@ class CnnGru(Method):
 
     def _train(
         self, train: np.ndarray, held_out: np.ndarray, points: list[Settings], epochs: int, job: Job
-    ) -> "Trained":
+    ) -> Trained:
         trainer = self._trainer
         if self._standardises:
             centre, spread = feature_scaling(map(self._features.video, self.units.index[train]))

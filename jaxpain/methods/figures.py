@@ -34,7 +34,7 @@ class Curves:
 class Bars:
     name: str
     caption: str
-    table: "pd.DataFrame"
+    table: pd.DataFrame
     y_label: str
 
 

@@ -139,7 +139,7 @@ class Pooled(Method):
         ]
         scores = [scale.normalise(self.truth[train, n]) for n, scale in enumerate(self.scales)]
         readouts = pooled_fit.fit(clips, np.column_stack(scores), smoothing)
-        curves = [*map(Curve, [*self.scales, PSPI], readouts)]
+        curves = [*map(Curve, [*self.scales, PSPI], readouts, strict=False)]
         return PooledModel(self.scales, self.encoder, smoothing, curves), {}
 
 

@@ -95,7 +95,7 @@ class _Regression:
 
     def each(self, moments: list[list[Moment]], targets: np.ndarray) -> list[np.ndarray]:
         """Weights [features, targets] and biases, for each row of `targets` and its own moments."""
-        fits = map(self, moments, targets)
+        fits = map(self, moments, targets, strict=True)
         return [np.stack(part, axis=-1) for part in zip(*fits, strict=True)]
 
 
@@ -117,9 +117,9 @@ def _choose_moments(
             features = clips[number].features().astype(np.float32)
             heights = smoothed(features @ weights, smoothing) + biases - calm
             for moments, curve in zip(chosen, heights.T, strict=True):
-                moments.append(_moment(features, number, curve.argmax(), 1, smoothing))
+                moments.append(_moment(features, number, int(curve.argmax()), 1, smoothing))
                 if len(curve) > smoothing and curve.min() < curve.max() / 2:  # the face relaxes
-                    moments.append(_moment(features, number, curve.argmin(), 0, smoothing))
+                    moments.append(_moment(features, number, int(curve.argmin()), 0, smoothing))
     return chosen
 
 
@@ -129,7 +129,7 @@ def _labelled_moments(clip: Clip, number: int, smoothing: int) -> list[Moment]:
     labels = smoothed(clip.labels[known, None], smoothing)[:, 0]
     shares = labels / labels.max() if labels.max() > 1e-9 else np.ones(len(labels))
     places = sorted({np.abs(shares - share).argmin() for share in LABELLED_MOMENTS})
-    return [_moment(features, number, known[at], shares[at], smoothing) for at in places]
+    return [_moment(features, number, int(known[at]), shares[at], smoothing) for at in places]
 
 
 def _moment(features: np.ndarray, clip: int, frame: int, share: float, smoothing: int) -> Moment:

@@ -67,7 +67,7 @@ class GRU(Layer):
 def cell(projected: Sequence[Array], recurrent: Array, bias: Array, state: Array) -> Array:
     # Each input is split before any arithmetic. Otherwise XLA would not vectorise this.
     x_reset, x_update, x_new = projected
-    h_reset, h_update, h_new = map(jnp.add, _by_gate(recurrent), _by_gate(bias))
+    h_reset, h_update, h_new = map(jnp.add, _by_gate(recurrent), _by_gate(bias), strict=True)
     reset = jax.nn.sigmoid(x_reset + h_reset)
     update = jax.nn.sigmoid(x_update + h_update)
     new = jnp.tanh(x_new + reset * h_new)

@@ -6,7 +6,7 @@ to be filled from a file.
 
 import functools
 import math
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,6 @@ from jaxpain.models.kernels.winograd import Images
 from jaxpain.runtime import files
 
 Rng = np.random.Generator | None
-Module = TypeVar("Module", bound=nnx.Module)
 WINOGRAD_LEAST_CHANNELS = 4  # on RGB, the transforms cost more than they save
 BY_OUTPUT_LEAST_CHANNELS = 512  # such layers have large kernels and small maps
 
@@ -142,7 +141,7 @@ class Conv(Layer):
             result = matmul(patches, kernel.reshape(patches.shape[-1], -1))
         elif self.form == "depthwise":
             shifts = _shifts(images, len(kernel), stride, padding)
-            terms = map(jnp.multiply, shifts, kernel.reshape(len(shifts), -1))
+            terms = map(jnp.multiply, shifts, kernel.reshape(len(shifts), -1), strict=True)
             result = functools.reduce(jnp.add, terms)
         else:
             result = jax.lax.conv_general_dilated(
@@ -179,7 +178,7 @@ def _shifts(images: Images, size: int, stride: int, padding: int) -> list[Images
     return [images[:, i : i + rows : stride, j : j + columns : stride] for i, j in offsets]
 
 
-def prepared(
+def prepared[Module: nnx.Module](
     module: Module, dtype: Any = jnp.float32, platform: str | None = None, frozen: bool = False
 ) -> Module:
     """A copy of `module` that is ready to run. Gradients flow through this to the weights.
@@ -205,7 +204,9 @@ def get_weights(module: nnx.Module) -> files.Arrays:
     return {name: np.asarray(variable.get_value()) for name, variable in _variables(module).items()}
 
 
-def set_weights(module: Module, weights: files.Arrays, origin: object) -> Module:
+def set_weights[Module: nnx.Module](
+    module: Module, weights: files.Arrays, origin: object
+) -> Module:
     """Fills every variable of `module`, or says at once all that does not fit."""
     variables = _variables(module)
     faults = [f"{name} is not expected" for name in weights.keys() - variables.keys()]

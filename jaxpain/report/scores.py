@@ -85,7 +85,7 @@ def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[l
     """The scores of an earlier command that had the same input, model and options."""
     try:
         return files.read_json(receipt, "")[key] if all(o.exists() for o in outputs) else None
-    except (InputError, KeyError, TypeError):
+    except InputError, KeyError, TypeError:
         return None
 
 

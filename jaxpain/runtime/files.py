@@ -186,7 +186,7 @@ def read_arrays(path: PathLike, verify: bool = True) -> Arrays | None:
             arrays = safetensors.numpy.load(as_path(path).read_bytes())
         else:
             arrays = safetensors.numpy.load_file(path)
-    except (FileNotFoundError, safetensors.SafetensorError):
+    except FileNotFoundError, safetensors.SafetensorError:
         return None
     checksum = arrays.pop("checksum", np.zeros(0)).tobytes()
     return arrays if not verify or checksum == digest(arrays).encode() else None

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -13,7 +12,6 @@ from jax.experimental import multihost_utils
 from jaxpain.errors import InputError
 from jaxpain.runtime import files
 
-Item = TypeVar("Item")
 PATIENCE_MS = 7 * 24 * 3600 * 1000
 _barriers = itertools.count()
 
@@ -45,7 +43,7 @@ def barrier() -> None:
         distributed.global_state.client.wait_at_barrier(f"jaxpain-{next(_barriers)}", PATIENCE_MS)  # type: ignore[union-attr]
 
 
-def first_then_rest(work: Callable[[], Item]) -> Item:
+def first_then_rest[Item](work: Callable[[], Item]) -> Item:
     """For work that the first host does and the others then find done."""
     if jax.process_count() == 1:
         return work()
@@ -55,7 +53,7 @@ def first_then_rest(work: Callable[[], Item]) -> Item:
     return result if is_first() else work()
 
 
-def share(items: Sequence[Item]) -> list[Item]:
+def share[Item](items: Sequence[Item]) -> list[Item]:
     return list(items[jax.process_index() :: jax.process_count()])
 
 

@@ -5,17 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     workers: int | None = None,
@@ -36,7 +33,7 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def prefetch(items: Iterable[Item], ahead: int) -> Iterator[Item]:
+def prefetch[Item](items: Iterable[Item], ahead: int) -> Iterator[Item]:
     """Runs an iterator on one other thread."""
     iterator, end = iter(items), object()
     results: Iterator[Any] = parallel_map(lambda _: next(iterator, end), count(), 1, ahead)

@@ -87,7 +87,8 @@ def _pairs_that_matter(
         marks = (np.arange(budget) + rng.random(budget)) * mass[-1] / budget
         drawn, counts = np.unique(np.searchsorted(mass, marks), return_counts=True)
         kept, strengths = kept[drawn], np.sign(strengths[drawn]) * counts * mass[-1] / budget
-    return *np.divmod(kept, pairs.shape[1]), strengths.astype(pairs.dtype)
+    rows, columns = np.divmod(kept, pairs.shape[1])
+    return rows, columns, strengths.astype(pairs.dtype)
 
 
 def _pair_sums(table: Table, i: np.ndarray, j: np.ndarray, strengths: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ class MinMax(NamedTuple):
     span: Float[np.ndarray, " features"]
 
     @classmethod
-    def of(cls, table: np.ndarray) -> "MinMax":
+    def of(cls, table: np.ndarray) -> MinMax:
         low = table.min(axis=0)
         span = table.max(axis=0) - low
         return cls(low, np.where(span > 0, span, np.inf))

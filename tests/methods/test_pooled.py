@@ -34,7 +34,9 @@ def fitted(shape=lambda rng: np.roll(BUMP, rng.integers(-14, 14)), labelled=0.0,
             )
             scores.append([pain, 1 - pain, rng.random()])
     readouts = pooled_fit.fit(clips, np.array(scores)[:, :scales], smoothing=5)
-    return PooledModel(SCALES[:scales], None, 5, [*map(Curve, SCALES[:scales], readouts)])
+    return PooledModel(
+        SCALES[:scales], None, 5, [*map(Curve, SCALES[:scales], readouts, strict=False)]
+    )
 
 
 usual = functools.cache(fitted)

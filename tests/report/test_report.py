@@ -99,7 +99,7 @@ def test_every_number_of_a_scores_report_follows_from_the_predictions(trained):
 def test_every_number_of_a_classes_report_follows_from_the_predictions(trained):
     rows, table, page = read(trained("blinds"))
     pair, uar = (rows.truth, rows.rounded), sklearn.metrics.balanced_accuracy_score
-    precision, recall, f1, _ = sklearn.metrics.precision_recall_fscore_support(*pair)
+    precision, recall, f1, _ = sklearn.metrics.precision_recall_fscore_support(*pair, average=None)
     expected = {
         "UAR": uar(*pair),
         "baseline UAR": uar(rows.truth, rows.baseline),

@@ -103,7 +103,7 @@ def _labels(video: Path, units: Numbered, count: int) -> FrameLabels:
 def _landmarks(video: Path, points: Numbered) -> dict[int, Shapes]:
     base = min(*points, 1)  # files count from 0 or from 1
     frames = np.array(sorted(points))
-    shapes = np.array([_read_points(points[number]) for number in frames])
+    shapes = np.array([_read_points(points[number]) for number in sorted(points)])
     frames, shapes = frames[is_face(shapes)] - base + 1, shapes[is_face(shapes)]
     if not len(frames):
         return {}

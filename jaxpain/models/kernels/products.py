@@ -49,8 +49,7 @@ def matmul_in_loop(x: Float[Array, "n inputs"], weights: Float[Array, "outputs i
     def on_cpu(x: Array) -> Array:
         if len(x) > 1:
             return product_by_output(x, weights)
-        # Of these two forms, each release of XLA spreads one over the cores.
-        return (weights @ x[0] if jax.__version_info__ < (0, 11) else (weights * x).sum(1))[None]
+        return (weights * x).sum(1)[None]  # XLA spreads this over the cores, and not `@`
 
     return platform_dependent(x, cpu=on_cpu, default=lambda x: x @ weights.T)
 
