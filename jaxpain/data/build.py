@@ -71,13 +71,13 @@ class Build:
             for segment, key in self._keys.items()
         }
         self._make_records(run)
-        clips, notes = self._usable()
+        clips, refused, notes = self._usable()
         references = list({clip.reference: clip for clip in clips if clip.reference}.values())
         if references:
             rests = [Clip(c.subject, c.name, {}, c.reference) for c in references if c.reference]
-            self._join(folder / dataset.REFERENCES, rests, {}, [])
+            self._join(folder / dataset.REFERENCES, rests, {}, [], [])
         places = {clip.reference: place for place, clip in enumerate(references)}
-        self._join(folder, clips, places, notes)
+        self._join(folder, clips, places, refused, notes)
 
     def _make_records(self, run: Runner) -> None:
         register, jobs = Registration(self._mean_shape), []
@@ -94,14 +94,16 @@ class Build:
             raise InputError(f"{self._paths[segment]} vanished during the build. Repeat it.")
         return record
 
-    def _usable(self) -> tuple[list[Clip], list[str]]:
-        """The clips that `predict` would score, and notes on what was left out."""
-        clips, verdicts = [], Counter[str]()
+    def _usable(self) -> tuple[list[Clip], list[dataset.Refused], list[str]]:
+        """The clips that `predict` would score, those that it would not, and notes on both."""
+        clips, refused, verdicts = [], [], Counter[str]()
         listed: dict[str, list[str]] = {}
         for clip in self._source.clips:
             record = self._record(clip.segment)
             if reason := _refusal(record):
                 listed.setdefault(f"Left out ({reason})", []).append(clip.name)
+                facts = clip.subject, clip.name, clip.scores, clip.columns
+                refused.append(dataset.Refused(*facts, reason))
                 continue
             if record.saw_others:
                 listed.setdefault("Other people were in view", []).append(clip.name)
@@ -119,10 +121,15 @@ class Build:
             )
         if unused := [f"{n:,} ({why})" for why, n in verdicts.items() if why != judge.USED]:
             notes.append(f"Frames left out, of {verdicts.total():,}: {', '.join(unused)}.")
-        return clips, notes
+        return clips, refused, notes
 
     def _join(
-        self, folder: epath.Path, clips: list[Clip], references: Mapping[Any, int], notes: list[str]
+        self,
+        folder: epath.Path,
+        clips: list[Clip],
+        references: Mapping[Any, int],
+        refused: list[dataset.Refused],
+        notes: list[str],
     ) -> None:
         videos, parts, faults = [], [], []
         for clip in clips:
@@ -158,6 +165,7 @@ class Build:
             "caveats": [SYNTHETIC_NOTE] * source.synthetic + source.notes,
             "notes": notes,
             "videos": [dataclasses.asdict(video) for video in videos],
+            "refused": [dataclasses.asdict(video) for video in refused],
         }
         files.write_json(folder / dataset.DESCRIPTION, description)  # last: it marks the end
 

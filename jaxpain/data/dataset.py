@@ -35,6 +35,17 @@ class Video:
     columns: dict[str, str] = field(default_factory=dict)  # its row's other cells, by heading
 
 
+@dataclass(frozen=True)
+class Refused:
+    """A video of the source that is left out, because `predict` would give it no score."""
+
+    subject: str
+    name: str
+    scores: dict[str, float]
+    columns: dict[str, str]
+    reason: str
+
+
 class Dataset:
     """Frames are numbered by row: video after video, each in the order of time."""
 
@@ -57,6 +68,7 @@ class Dataset:
         self.caveats: list[str] = description["caveats"]  # these hold for a model of it, too
         self.notes: list[str] = self.caveats + description["notes"]
         self.videos = [Video(**video) for video in description["videos"]]
+        self.refused = [Refused(**video) for video in description.get("refused", [])]
         self.lengths = np.array([video.frames for video in self.videos])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.subjects = np.array([video.subject for video in self.videos])
