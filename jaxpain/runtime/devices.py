@@ -1,6 +1,7 @@
 """The device mesh, and the cache of compiled programs."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -32,6 +33,20 @@ def replicate(tree: Any, mesh: Mesh) -> Any:
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def wide_jit(function: Callable, **options: Any) -> Callable:
+    """`jax.jit` with a CPU's widest vectors, of which XLA would use only 256 bits.
+
+    The result cannot be called inside another `jit`.
+    """
+
+    @functools.cache
+    def compiled() -> Callable:  # on first use, since asking for the device starts the backend
+        wide = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
+        return jax.jit(function, compiler_options=wide, **options)
+
+    return functools.wraps(function)(lambda *arguments: compiled()(*arguments))
 
 
 def described() -> list[str]:
