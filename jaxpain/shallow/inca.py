@@ -14,7 +14,8 @@ from jaxpain.shallow.nca import NCA, LabelledSelector
 class INCA(LabelledSelector):
     """Iterative NCA: ranks the columns by NCA, and keeps as many as give 1-NN its least error.
 
-    Scale the columns first, as to [0, 1].
+    Scale the columns first, as to [0, 1]. With scikit-learn's metadata routing switched on, `fit`
+    gets the `groups` that a pipeline or a cross-validation around it is given.
 
     Args:
       k_min: the fewest columns to keep. Both limits are cut to the number of columns.
@@ -38,6 +39,8 @@ class INCA(LabelledSelector):
       (60, 1)
     """
 
+    # Asked for by default, as `GroupKFold` asks: without them a subject is its own neighbour.
+    __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_constraints: ClassVar = {
         **NCA._parameter_constraints,
         "k_min": [Interval(Integral, 1, None, closed="left")],

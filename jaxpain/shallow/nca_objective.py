@@ -80,15 +80,25 @@ def _pairs_that_matter(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Drops the pairs that together are below rounding error, then samples if asked to."""
     flat = pairs.ravel()
-    kept = np.flatnonzero(np.abs(flat) > np.finfo(pairs.dtype).eps / len(pairs))
-    strengths, budget = flat[kept], SAMPLED_PAIRS * pairs.shape[1]
-    if rng is not None and len(kept) > budget:
-        mass = np.cumsum(np.abs(strengths), dtype=float)
-        marks = (np.arange(budget) + rng.random(budget)) * mass[-1] / budget
-        drawn, counts = np.unique(np.searchsorted(mass, marks), return_counts=True)
-        kept, strengths = kept[drawn], np.sign(strengths[drawn]) * counts * mass[-1] / budget
+    sizes = np.abs(flat)
+    kept = np.flatnonzero(sizes > np.finfo(pairs.dtype).eps / len(pairs))
+    strengths = flat[kept]
+    if rng is not None:
+        shares = sizes[kept] * (SAMPLED_PAIRS * pairs.shape[1]) / sizes[kept].sum(dtype=float)
+        factors = _sampling_factors(shares, rng.random(len(flat), np.float32)[kept])
+        kept, strengths = kept[factors > 0], (strengths * factors)[factors > 0]
     rows, columns = np.divmod(kept, pairs.shape[1])
     return rows, columns, strengths.astype(pairs.dtype)
+
+
+def _sampling_factors(shares: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Factors with a mean of 1 over uniform draws, and 0 where a draw is above its share.
+
+    A pair fades in as its share passes its draw. If it jumped in, a rounding error could change
+    the sample, and each step's difference would change more of the next one's.
+    """
+    reach = np.minimum(shares, 1)
+    return np.maximum(shares - draws, 0) / (reach * (shares - reach / 2))
 
 
 def _pair_sums(table: Table, i: np.ndarray, j: np.ndarray, strengths: np.ndarray) -> np.ndarray:

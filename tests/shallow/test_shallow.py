@@ -1,11 +1,15 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_score, cross_validate
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -14,7 +18,7 @@ from jaxpain.runtime import devices
 from jaxpain.shallow.classifiers import KernelNaiveBayes
 from jaxpain.shallow.distances import manhattan
 from jaxpain.shallow.inca_sweep import sweep
-from jaxpain.shallow.nca_objective import _chunk_sums, objective
+from jaxpain.shallow.nca_objective import _chunk_sums, _sampling_factors, objective
 from jaxpain.shallow.scaling import MinMax
 from tests.support import assert_close
 
@@ -73,6 +77,31 @@ def test_the_ranking_is_learned_on_wide_data():
     assert (NCA().fit(X, y).ranking_[:100] >= 5980).sum() >= 18
 
 
+def test_rounding_does_not_move_the_ranking():
+    X, y = planted(400, 1500, 10)
+    nudged = np.nextafter(X, np.random.default_rng(0).choice([-1, 2], X.shape).astype("f"))
+    first, second = (NCA(solver="sgd").fit(table, y) for table in (X, nudged))
+    assert_close(first.weights_, second.weights_, 1e-5)
+    assert first.ranking_[:50].tolist() == second.ranking_[:50].tolist()
+
+
+@given(st.floats(0.01, 100))
+def test_sampling_pairs_is_unbiased(share):
+    draws = (np.arange(100_000) + 0.5) / 100_000
+    assert _sampling_factors(share, draws).mean() == pytest.approx(1, abs=1e-4)
+
+
+def test_groups_are_routed_to_inca():
+    X, y = planted(90, 6, 2)
+    groups, steps = np.arange(90) % 9, make_pipeline(INCA(1, 6, cv=3), KNN())
+    with sklearn.config_context(enable_metadata_routing=True):
+        options = {"params": {"groups": groups}, "return_estimator": True, "return_indices": True}
+        result = cross_validate(steps, X, y, cv=GroupKFold(3), **options)
+    rows, routed = result["indices"]["train"][0], result["estimator"][0][0].losses_.tolist()
+    assert routed == INCA(1, 6, cv=3).fit(X[rows], y[rows], groups[rows]).losses_.tolist()
+    assert routed != INCA(1, 6, cv=3).fit(X[rows], y[rows]).losses_.tolist()
+
+
 @given(st.sampled_from([1, 7, 300]), st.sampled_from([1, 16, 35]), st.integers(0, 99))
 def test_distances(rows, columns, seed):
     table, weights = np.split(
@@ -106,6 +135,14 @@ def test_inca_equals_scikit_learn(cv, grouped):
     ]
     np.testing.assert_allclose(inca.losses_, losses, atol=1e-12)
     assert inca.transform(X).shape[1] == inca.n_selected_ == 3 + np.argmin(np.round(losses, 12))
+
+
+def test_the_accelerators_sweep_equals_the_cpus(monkeypatch):
+    X, y = planted(700, 12, 5)
+    splits = [(np.arange(100, 700), np.arange(100)), (np.arange(390), np.arange(390, 700))]
+    expected = sweep(X, y, splits)
+    monkeypatch.setattr("jaxpain.shallow.inca_sweep.devices", SimpleNamespace(on_cpu=lambda: False))
+    np.testing.assert_allclose(sweep(X, y, splits), expected, atol=1e-12)
 
 
 @given(st.integers(0, 99))
