@@ -22,9 +22,8 @@ def run(args: Namespace) -> int:
     found = check(args.path)
     source = found.source
     subjects = len({clip.subject for clip in source.clips})
-    print(
-        f"{source.layout}: {subjects} subjects, {len(source.clips)} videos, {found.frames:,} frames"
-    )
+    clips = f"{len(source.clips)} {'face tables' if source.has_tables else 'videos'}"
+    print(f"{source.layout}: {subjects} subjects, {clips}, {found.frames:,} frames")
     for line in source.reading():
         print(line)
     if len(found.spread):

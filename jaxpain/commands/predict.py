@@ -1,4 +1,4 @@
-"""Score videos, images or folders of them."""
+"""Score videos, images, folders of them, or the rows of a manifest."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -26,7 +26,9 @@ def run(args: Namespace) -> int:
     )
     failed = table.status.str.startswith(FAILED)
     if not failed.all():
-        terminal.print_table(table[~failed].drop(columns=["frames", "frames_with_face"]))
+        terminal.print_table(
+            table.loc[~failed, :"status"].drop(columns=["frames", "frames_with_face"])
+        )
     print(*notes, f"Scores: {args.out}/scores.csv", sep="\n")
     for status in table.status[failed].unique():
         print(f"jaxpain: {status}", file=sys.stderr)

@@ -10,11 +10,13 @@ import numpy as np
 from etils import epath
 
 from jaxpain.data import dataset, records
+from jaxpain.data.frame_labels import FrameLabels
 from jaxpain.data.records import Record
-from jaxpain.data.source import Clip, FrameLabels, Recording, Segment, Source
+from jaxpain.data.source import Clip, Recording, Segment, Source, unlike_tables
 from jaxpain.errors import InputError, fault_of, raise_faults
 from jaxpain.face import judge
 from jaxpain.face.landmarks import Shapes, align, fixed_mean_shape, is_face
+from jaxpain.face.measures import Measures
 from jaxpain.face.register import Registration
 from jaxpain.runtime import files, progress
 from jaxpain.runtime.threads import parallel_map
@@ -72,6 +74,9 @@ class Build:
         }
         self._make_records(run)
         clips, refused, notes = self._usable()
+        used = [segment for clip in clips for segment in (clip.segment, clip.reference) if segment]
+        tables = {s.recording.path: self._record(s).measures for s in used if s.recording.is_table}
+        raise_faults(unlike_tables(tables))
         references = list({clip.reference: clip for clip in clips if clip.reference}.values())
         if references:
             rests = [Clip(c.subject, c.name, {}, c.reference) for c in references if c.reference]
@@ -151,7 +156,7 @@ class Build:
         raise_faults(list(dict.fromkeys(faults)))
         index = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         files.write_arrays(folder / dataset.INDEX, index)
-        source = self._source
+        source, measures = self._source, record.measures
         description = {
             "format": dataset.FORMAT,
             "layout": source.layout,
@@ -159,15 +164,22 @@ class Build:
             "fps": source.fps,
             "scales": [dataclasses.asdict(scale) for scale in source.scales],
             "mean_shape": self._mean_shape,
-            "own_landmarks": any(clip.segment.recording.landmarks for clip in clips),
+            "own_landmarks": bool(measures) or any(c.segment.recording.landmarks for c in clips),
+            "measures": measures and dataclasses.asdict(measures),
             "synthetic": source.synthetic,
             "partial_pspi": source.partial_pspi,
-            "caveats": [SYNTHETIC_NOTE] * source.synthetic + source.notes,
+            "caveats": [SYNTHETIC_NOTE] * source.synthetic + source.notes + _table_notes(measures),
             "notes": notes,
             "videos": [dataclasses.asdict(video) for video in videos],
             "refused": [dataclasses.asdict(video) for video in refused],
         }
         files.write_json(folder / dataset.DESCRIPTION, description)  # last: it marks the end
+
+
+def _table_notes(measures: Measures | None) -> list[str]:
+    if measures is None:
+        return []
+    return [f"The data is tables of {measures.tool}, without video, so no backbone is used."]
 
 
 def _refusal(record: Record) -> str | None:

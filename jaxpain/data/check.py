@@ -3,14 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from jaxpain import scales
+from jaxpain.data.frame_labels import FrameLabels
 from jaxpain.data.readers.layouts import read_source
-from jaxpain.data.source import Clip, FrameLabels, Recording, Source
+from jaxpain.data.source import Clip, Recording, Source, unlike_tables
 from jaxpain.errors import InputError, fault_of
+from jaxpain.face import judge
+from jaxpain.face.measures import Measures
 from jaxpain.runtime import files, outputs, progress, spreadsheets
 from jaxpain.runtime.threads import parallel_map
 
@@ -29,11 +33,13 @@ def check(path: files.PathLike) -> Findings:
     by_recording: dict[Recording, list[Clip]] = {}
     for clip in source.clips:
         by_recording.setdefault(clip.segment.recording, []).append(clip)
+    measures: dict[Path, Measures] = {}
+    inspect = partial(_inspect, measures)
     inspected = list(
-        progress.bar("Checking", parallel_map(_inspect, by_recording.values()), len(by_recording))
+        progress.bar("Checking", parallel_map(inspect, by_recording.values()), len(by_recording))
     )
     rests = {clip.reference.recording for clip in source.clips if clip.reference}
-    unread = [fault_of(partial(_timeline, rest)) for rest in rests - by_recording.keys()]
+    unread = [fault_of(partial(_timeline, measures, rest)) for rest in rests - by_recording.keys()]
     scores = {
         str(scale): [clip.scores.get(scale.name, np.nan) for clip in source.clips]
         for scale in source.scales
@@ -49,7 +55,7 @@ def check(path: files.PathLike) -> Findings:
     ]
     spread = pd.DataFrame(rows, columns=["scale", "scores", "gaps", "least", "median", "most"])
     faults = source.faults + [fault for _, found in inspected for fault in found]
-    faults += sorted(filter(None, unread))
+    faults += sorted(filter(None, unread)) + unlike_tables(dict(sorted(measures.items())))
     if not faults and not spread.scores.any():
         faults.append(
             f"{path} has no scores and no frame labels, so there is nothing to train on. Fill in "
@@ -74,13 +80,13 @@ def write_study(path: files.PathLike, source: Source) -> None:
     outputs.mark(path)
 
 
-def _inspect(clips: list[Clip]) -> tuple[np.ndarray, list[str]]:
+def _inspect(measures: dict[Path, Measures], clips: list[Clip]) -> tuple[np.ndarray, list[str]]:
     """The PSPI of each frame of one recording's clips, and their faults."""
     pspi, faults = [np.zeros(0)], []
     pieces = clips[0].pieces
     for together in ([piece] for piece in pieces()) if pieces else [clips]:
         try:
-            frames, times = _timeline(together[0].segment.recording)
+            frames, times = _timeline(measures, together[0].segment.recording)
         except (InputError, OSError) as error:
             faults.append(str(error))
             continue
@@ -95,12 +101,16 @@ def _inspect(clips: list[Clip]) -> tuple[np.ndarray, list[str]]:
     return np.concatenate(pspi), faults
 
 
-def _timeline(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-    """The number and time of each frame. Its landmarks are checked on the way."""
+def _timeline(
+    measures: dict[Path, Measures], recording: Recording
+) -> tuple[np.ndarray, np.ndarray]:
+    """The number and time of each frame. Checks its landmarks, or notes its `measures`."""
     landmarks = recording.landmarks() if recording.landmarks else {}
     listed = []
     for frame in recording.frames(lambda time: bool(landmarks)):
         listed.append((frame.index, frame.time))
+        if frame.measured and frame.measured.verdict == judge.USED:
+            measures[recording.path] = frame.measured.measures
         recording.require_inside(landmarks.get(frame.index), frame)
     recording.require_filmed(landmarks, frame.index)
     frames, times = zip(*listed, strict=True)

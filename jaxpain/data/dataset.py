@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Int, UInt8
+from jaxtyping import Float, Int, UInt8
 
 from jaxpain.data import array_records, records
 from jaxpain.errors import InputError
 from jaxpain.face.crop import SIDE, quarter_turns
+from jaxpain.face.measures import Measures, places, require_measures
 from jaxpain.face.preprocess import VIEWS, View
 from jaxpain.runtime import files
 from jaxpain.scales import Scale
@@ -63,6 +64,9 @@ class Dataset:
         self.scales = {scale["name"]: Scale(**scale) for scale in description["scales"]}
         self.mean_shape = np.array(description["mean_shape"])
         self.own_landmarks: bool = description["own_landmarks"]  # False: the tracker's
+        measures = description.get("measures")
+        #: What a study of face tables holds. Its `landmarks` are NaN unless it has all 2D points.
+        self.measures = Measures.of(**measures) if measures else None
         self.synthetic: bool = description["synthetic"]
         self.partial_pspi: bool = description["partial_pspi"]
         self.caveats: list[str] = description["caveats"]  # these hold for a model of it, too
@@ -116,14 +120,24 @@ class Dataset:
         scores = {name: [v.scores.get(name, np.nan) for v in self.videos] for name in self.scales}
         return pd.DataFrame(columns | scores)
 
+    def values(self, rows: np.ndarray, wanted: Measures) -> Float[np.ndarray, "rows columns"]:
+        """Some measures of a study of face tables."""
+        require_measures("The study", self.measures, wanted)
+        return self._index["values"][rows][:, places(wanted, self.measures)]
+
     def faces(self, rows: np.ndarray, view: View) -> UInt8[np.ndarray, "rows 224 224 3"]:
+        if self.measures:
+            raise InputError(
+                "A study of face tables has no pictures. Use a model that pooled trained on "
+                "tables, and leave out --photos."
+            )
         faces = np.empty((len(rows), SIDE, SIDE, 3), np.uint8)
         videos = self.video_of_row[rows]
         for video in np.unique(videos):
-            places = np.flatnonzero(videos == video)
+            own = np.flatnonzero(videos == video)
             try:
-                pictures = self.pictures(video, rows[places], view)
-                for place, png in zip(places, pictures, strict=True):
+                pictures = self.pictures(video, rows[own], view)
+                for place, png in zip(own, pictures, strict=True):
                     faces[place] = records.decode(png)
             except FileNotFoundError, RuntimeError, IndexError, ValueError:
                 path = self.folder / self.videos[video].shard

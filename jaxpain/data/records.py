@@ -1,30 +1,33 @@
 """The faces of one segment on disk: a file of PNG pictures end to end, and an index beside it.
 
+A face table has no pictures, so its values are in the index and the file is empty.
 They depend on no score and on no other video, so a study that is edited or grows keeps them.
 """
 
 import contextlib
 import hashlib
 import json
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import cv2
 import numpy as np
 from etils import epath
 from jaxtyping import Int
 
-from jaxpain.data.source import Recording, Segment
+from jaxpain.data.source import Recording, Segment, deal
 from jaxpain.face.crop import Face
 from jaxpain.face.decode import Frame
 from jaxpain.face.judge import Looks
 from jaxpain.face.landmarks import POINTS, Shapes
+from jaxpain.face.measures import Measures
 from jaxpain.face.preprocess import VIEWS, Preprocessor
 from jaxpain.face.register import Registration
 from jaxpain.runtime import files
 
 SUFFIX = ".faces"
+NO_LANDMARKS = np.full((POINTS, 2), np.nan, np.float32)
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Record:
     saw_others: bool
     looks: Looks  # of the person, for telling a reference of someone else
     filmed: int  # frames in the whole recording
+    measures: Measures | None  # of a face table, whose rows also have `values`
 
 
 def read_record(path: epath.Path) -> Record | None:
@@ -48,7 +52,9 @@ def read_record(path: epath.Path) -> Record | None:
         return None
     facts = json.loads(rows.pop("facts").tobytes())
     looks = rows.pop("looks")
-    return Record(rows, looks=looks, **facts | {"verdicts": Counter(facts["verdicts"])})
+    facts["verdicts"] = Counter(facts["verdicts"])
+    facts["measures"] = facts["measures"] and Measures.of(**facts["measures"])
+    return Record(rows, looks=looks, **facts)
 
 
 def read_faces(path: epath.Path, spans: Int[np.ndarray, "faces 2"]) -> Iterator[bytes]:
@@ -63,33 +69,24 @@ def write_records(
 ) -> None:
     """Decodes `recording` once. Each segment is tracked by itself, as `predict` would track it."""
     landmarks = recording.landmarks() if recording.landmarks else None
-    waiting = deque(sorted(paths, key=lambda segment: segment.start))
-    writing: dict[Segment, _Writer] = {}
-    written: dict[Segment, _Writer] = {}
-
-    def is_wanted(time: float) -> bool:
-        return any(s.holds(time) for s in writing) or bool(waiting and waiting[0].start <= time)
-
-    filmed = 0
+    segments, writers, filmed = list(paths), dict[int, _Writer](), 0
     with contextlib.ExitStack() as opened:
-        for frame in recording.frames(is_wanted):
+        for frame, holding, ended in deal(recording, segments):
             filmed += 1
-            while waiting and waiting[0].start <= frame.time:
-                segment = waiting.popleft()
-                preprocess = Preprocessor(fps, register, landmarks=landmarks, face=segment.face)
-                writing[segment] = _Writer(recording, preprocess, paths[segment])
-                opened.push(writing[segment].files)
-            for segment in list(writing):
-                if segment.holds(frame.time):
-                    writing[segment].add(frame)
-                else:
-                    written[segment] = writing.pop(segment).close()
-        written |= {segment: writer.close() for segment, writer in writing.items()}
+            for place in holding:
+                if place not in writers:
+                    face = segments[place].face
+                    preprocess = Preprocessor(fps, register, landmarks=landmarks, face=face)
+                    writers[place] = _Writer(recording, preprocess, paths[segments[place]])
+                    opened.push(writers[place].files)
+                writers[place].add(frame)
+            for place in writers.keys() & ended:
+                writers[place].files.close()
     recording.require_filmed(landmarks or {}, frame.index)
-    for segment in paths:
-        frames = written[segment].preprocess.verdicts.total() if segment in written else 0
+    for place, segment in enumerate(segments):
+        frames = writers[place].preprocess.verdicts.total() if place in writers else 0
         segment.require_filmed(frames, frame.time)
-        written[segment].write_index(filmed)
+        writers[place].write_index(filmed)
 
 
 class _Writer:
@@ -100,23 +97,28 @@ class _Writer:
         self._file = self.files.enter_context(scratch.open("wb"))
         self._rows: list[tuple[int, float, Shapes, list[tuple[int, int]]]] = []
         self._pixels, self._length = hashlib.sha256(), 0
+        self._measures: Measures | None = None
+        self._values: list[np.ndarray] = []
 
     def add(self, frame: Frame) -> None:
         tracked = self.preprocess(frame)
-        if not tracked.rows or tracked.landmarks is None:
+        if not tracked.rows:
             return
-        self._recording.require_inside(tracked.landmarks, frame)
-        pictures, spans = [encode(tracked.faces[view]) for view in VIEWS], []
-        for picture in pictures:
-            spans.append((self._length, len(picture)))
-            self._length += self._file.write(picture)
+        if measured := tracked.measured:
+            self._measures = measured.measures
+            self._values += [measured.values] * tracked.rows
+            content, spans = measured.values.tobytes(), [(0, 0)] * len(VIEWS)
+        else:
+            self._recording.require_inside(tracked.landmarks, frame)
+            pictures, spans = [encode(tracked.faces[view]) for view in VIEWS], []
+            for picture in pictures:
+                spans.append((self._length, len(picture)))
+                self._length += self._file.write(picture)
+            content = b"".join(pictures)
+        points = NO_LANDMARKS if tracked.landmarks is None else tracked.landmarks
         for _ in range(tracked.rows):
-            self._pixels.update(b"".join(pictures))
-            self._rows.append((frame.index, frame.time, tracked.landmarks, spans))
-
-    def close(self) -> _Writer:
-        self.files.close()
-        return self
+            self._pixels.update(content)
+            self._rows.append((frame.index, frame.time, points, spans))
 
     def write_index(self, filmed: int) -> None:
         """Written last, it marks the record as whole."""
@@ -126,6 +128,7 @@ class _Writer:
             "verdicts": self.preprocess.verdicts,
             "saw_others": self.preprocess.saw_others,
             "filmed": filmed,
+            "measures": self._measures and asdict(self._measures),
         }
         index = {
             "frame": np.array(frame, np.int64),
@@ -135,6 +138,8 @@ class _Writer:
             "looks": self.preprocess.looks,
             "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8),
         }
+        if self._measures:
+            index["values"] = np.array(self._values)
         files.write_arrays(self._path.with_suffix(".index"), index)
 
 

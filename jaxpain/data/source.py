@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,33 +10,39 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
 
+from jaxpain.data.frame_labels import END_MISMATCH, FrameLabels
+from jaxpain.data.readers import face_tables
 from jaxpain.data.readers.folders import children
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.face.decode import Frame, Wanted
 from jaxpain.face.landmarks import Shapes, is_face
+from jaxpain.face.measures import Measures
 from jaxpain.runtime import files
-from jaxpain.scales import ACTION_UNITS, Scale
+from jaxpain.scales import Scale
 
-END_MISMATCH = 5  # frames by which a file of landmarks or labels may run past its video
-ROUNDING_SECONDS = 1.0  # by which a segment may
+ROUNDING_SECONDS = 1.0  # by which a segment may run past its video
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """A video, a photograph or a folder of frames, with any landmarks that came with it."""
+    """A video, a photograph or a folder of frames, with any landmarks of it; or a face table."""
 
     path: Path
     files: Sequence[files.PathLike]  # everything that the two functions read
     frames: Callable[[Wanted], Iterator[Frame]]  # in the source's own numbering
     landmarks: Callable[[], Mapping[int, Shapes]] | None = None  # if None, the tracker finds them
     fps: float | None = None  # as stated for a folder or a raw stream, which have no timestamps
+    is_table: bool = False  # its frames have another tool's measures, and no pixels
 
     @classmethod
     def of(cls, path: Path, fps: float | None = None) -> Recording:
         stated: dict[str, Any] = {} if fps is None else {"fps": fps}
+        if face_tables.is_table(path):
+            return cls(
+                path, [path], partial(face_tables.read_frames, path, **stated), None, fps, True
+            )
         frames = partial(decode.read_frames, path, **stated)
         return cls(path, children(path) or [path], frames, fps=fps)
 
@@ -68,6 +75,12 @@ class Segment:
     def holds(self, time: float) -> bool:
         return self.start <= time < self.end
 
+    def frames(self, is_wanted: Wanted = lambda time: True) -> Iterator[Frame]:
+        """Decodes the recording up to the segment's end. For several segments, use `deal`."""
+        frames = self.recording.frames(lambda time: self.holds(time) and is_wanted(time))
+        until_end = itertools.takewhile(lambda frame: frame.time < self.end, frames)
+        return (frame for frame in until_end if self.holds(frame.time))
+
     def require_filmed(self, frames: int, seconds: float) -> None:
         """`frames` is how many it turned out to hold, and `seconds` when the recording ended."""
         if not frames or seconds + ROUNDING_SECONDS < self.end < math.inf:
@@ -77,25 +90,28 @@ class Segment:
             )
 
 
-@dataclass
-class FrameLabels:
-    """The labels of some frames. NaN marks what is not known."""
+def deal(
+    recording: Recording, segments: Sequence[Segment]
+) -> Iterator[tuple[Frame, list[int], list[int]]]:
+    """Decodes `recording` once, for all of its `segments`.
 
-    frame: Int[np.ndarray, " n"]  # ascending, in the source's own numbering
-    pspi: Float[np.ndarray, " n"]
-    action_units: Float[np.ndarray, "n 10"]
+    With each frame come the places of the segments that hold it, and of those that it ends.
+    """
+    waiting = deque(sorted(range(len(segments)), key=lambda place: segments[place].start))
+    begun: list[int] = []
 
-    @classmethod
-    def blank(cls, frames: Iterable[int]) -> FrameLabels:
-        frame = np.fromiter(frames, np.int64)
-        shapes = [len(frame), (len(frame), len(ACTION_UNITS))]
-        return cls(frame, *(np.full(shape, np.nan, np.float32) for shape in shapes))
+    def is_next(time: float) -> bool:
+        return bool(waiting) and segments[waiting[0]].start <= time
 
-    def at(self, frames: np.ndarray) -> FrameLabels:
-        found, known = FrameLabels.blank(frames), np.isin(frames, self.frame)
-        rows = np.searchsorted(self.frame, frames[known])
-        found.pspi[known], found.action_units[known] = self.pspi[rows], self.action_units[rows]
-        return found
+    def is_wanted(time: float) -> bool:
+        return is_next(time) or any(segments[place].holds(time) for place in begun)
+
+    for frame in recording.frames(is_wanted):
+        while is_next(frame.time):
+            begun.append(waiting.popleft())
+        ended = [place for place in begun if not segments[place].holds(frame.time)]
+        begun = [place for place in begun if place not in ended]
+        yield frame, list(begun), ended
 
 
 @dataclass
@@ -129,6 +145,10 @@ class Source:
     partial_pspi: bool = False
     has_own_mean_shape: bool = False  # the mean of its landmarks, in place of the fixed one
 
+    @property
+    def has_tables(self) -> bool:
+        return any(clip.segment.recording.is_table for clip in self.clips)
+
     def segments(self) -> dict[Recording, list[Segment]]:
         """What is to be read of each recording, so that none is decoded twice."""
         wanted: dict[Recording, list[Segment]] = {}
@@ -143,6 +163,22 @@ class Source:
         return [f"Columns of {self.table}:", *lines] if lines else []
 
 
+def unlike_tables(measures: Mapping[Path, Measures | None]) -> list[str]:
+    """A model takes one set of measures. Those of most of a study's tables are taken as meant."""
+    tables = {path: own for path, own in measures.items() if own}
+    faults = []
+    for usual, _ in Counter(tables.values()).most_common(1):
+        example = next(path for path, own in tables.items() if own == usual)
+        for path, own in tables.items():
+            if own != usual:
+                lesser, fuller = (path, example) if own.difference(usual) else (example, path)
+                faults.append(
+                    f"{lesser} {tables[lesser].difference(tables[fuller])}, unlike {fuller}. "
+                    "Export all the tables with one tool and the same options."
+                )
+    return faults
+
+
 def usual_frame_rate(
     videos: Iterable[Path], stated: Mapping[Path, float | None] | None = None
 ) -> float:
@@ -150,7 +186,8 @@ def usual_frame_rate(
     rates = []
     for video in itertools.islice((path for path in videos if not decode.is_image(path)), 25):
         try:
-            rates.append((stated or {}).get(video) or decode.frame_rate(video))
+            measure = face_tables.frame_rate if face_tables.is_table(video) else decode.frame_rate
+            rates.append((stated or {}).get(video) or measure(video) or decode.UNSTATED_RATE)
         except InputError:
             continue  # named when the clip is read
     return float(np.clip(np.round(np.median(rates or decode.UNSTATED_RATE)), 1, 30))

@@ -30,9 +30,19 @@ def require_source(config: Data) -> epath.Path:
     return files.absolute(config.source)
 
 
+def holds_tables(config: Data) -> bool:
+    """Whether the data is face tables, found without building it."""
+    path = require_source(config)
+    return bool(Dataset(path).measures) if _is_built(path) else read_source(path).has_tables
+
+
+def _is_built(path: epath.Path) -> bool:
+    return path.is_dir() and (path / dataset.DESCRIPTION).exists()
+
+
 def open_dataset(config: Data) -> Dataset:
     path = require_source(config)
-    if not (path.is_dir() and (path / dataset.DESCRIPTION).exists()):
+    if not _is_built(path):
         source = read_source(path, config.fps)
         for line in source.reading():
             log.info(line)

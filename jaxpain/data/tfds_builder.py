@@ -64,6 +64,8 @@ class FaceVideoBuilder(tfds.core.dataset_builder.FileReaderBuilder, skip_registr
         if source.layout != self.name:
             raise InputError(f"That is {source.layout} data. Build tfds_builders/{source.layout}.")
         raise_faults(source.faults)
+        if source.has_tables:
+            raise InputError("Face tables have no pictures to build. Give them as data.source.")
         beam = (download_config.beam_runner, download_config.beam_options)
         run = partial(build.on_beam, *beam) if any(beam) else build.on_threads
         staging = epath.Path(self.data_dir_root) / self.name / "staging"

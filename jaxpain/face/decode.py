@@ -13,11 +13,13 @@ from jaxpain.face.crop import Image
 from jaxpain.face.display import Display, fit, progressive
 from jaxpain.face.images import IMAGE_SUFFIXES, is_image, read_image
 from jaxpain.face.limits import require_size
+from jaxpain.face.measures import Measured
 from jaxpain.face.numbered import timed_images
 from jaxpain.face.video import UNSTATED_RATE, VIDEO_SUFFIXES, open_video, timed_frames
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "NO_PIXELS",
     "UNSTATED_RATE",
     "VIDEO_SUFFIXES",
     "Frame",
@@ -38,6 +40,7 @@ class Frame:
     index: int
     time: float  # seconds since the first frame
     pixels: Image
+    measured: Measured | None = None  # a face table gives this in place of pixels
 
 
 def read_frames(

@@ -12,6 +12,7 @@ from jaxpain.face.calibrate import NO_CORRECTION, LandmarkMap
 from jaxpain.face.crop import Face, crop
 from jaxpain.face.decode import Frame
 from jaxpain.face.landmarks import Shapes, is_face
+from jaxpain.face.measures import Measured
 from jaxpain.face.register import Registration
 from jaxpain.face.resample import Resampler
 from jaxpain.face.track import Tracker
@@ -30,6 +31,7 @@ class TrackedFrame:
     verdict: str = judge.NO_FACE  # `judge.USED`, or why it is left out
     landmarks: Shapes | None = None
     faces: dict[View, Face] = field(default_factory=dict)
+    measured: Measured | None = None
 
     @property
     def rows(self) -> int:
@@ -51,16 +53,18 @@ class Preprocessor:
     ) -> None:
         """A recording that comes with `landmarks`, by frame, is neither tracked nor judged.
 
-        `face` chooses among several, as for `Tracker`.
+        Nor is a face table. `face` chooses among several, as for `Tracker`.
         """
         self.verdicts: Counter[str] = Counter()
         self._resampler, self._register, self._views = Resampler(fps), register, views
         self._to_points, self._landmarks = to_points, landmarks
         self._tracker, self._judge = Tracker(face), judge.Judge()
+        self._table_has_others = False
+        self.takes_landmarks = landmarks is not None
 
     @property
     def saw_others(self) -> bool:
-        return self._tracker.saw_others
+        return self._tracker.saw_others or self._table_has_others
 
     @property
     def looks(self) -> judge.Looks:
@@ -68,6 +72,11 @@ class Preprocessor:
 
     def __call__(self, frame: Frame) -> TrackedFrame:
         repeats = self._resampler.repeats(frame.time)
+        if measured := frame.measured:
+            self.verdicts[measured.verdict] += 1
+            self._table_has_others = measured.saw_others
+            found = measured.verdict, measured.landmarks
+            return TrackedFrame(frame.index, frame.time, repeats, *found, measured=measured)
         tracked = TrackedFrame(frame.index, frame.time, repeats, *self._locate(frame))
         self.verdicts[tracked.verdict] += 1
         if tracked.rows and tracked.landmarks is not None:

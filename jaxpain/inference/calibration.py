@@ -13,8 +13,8 @@ WITHOUT_MODEL = "To evaluate without saving a model, add --config.eval.refit=Fal
 
 
 def landmark_map(data: Dataset) -> LandmarkMap | None:
-    """What moves the tracker's points to where `data` has its own. None if it has none."""
-    if not data.own_landmarks or data.synthetic:
+    """What moves the tracker's points to where `data` has its own. None if it has none to match."""
+    if not data.own_landmarks or data.synthetic or data.measures:
         return None
     try:
         downloads.fetch("face")

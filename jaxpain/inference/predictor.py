@@ -3,29 +3,31 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from jaxpain.data.source import Clip, Recording, Segment
 from jaxpain.errors import InputError
-from jaxpain.face import decode, judge
-from jaxpain.face.calibrate import LandmarkMap
+from jaxpain.face import judge
+from jaxpain.face.calibrate import NO_CORRECTION, LandmarkMap
+from jaxpain.face.landmarks import Shapes
+from jaxpain.face.measures import places, require_measures
 from jaxpain.face.preprocess import Preprocessor, TrackedFrame
 from jaxpain.face.register import Registration
-from jaxpain.face.track import FRAMES_AHEAD
 from jaxpain.inference import episodes, storage, widths
 from jaxpain.inference.frame_log import FrameLog
 from jaxpain.inference.stream import Stream
-from jaxpain.methods.scorers import Scores
-from jaxpain.runtime import files, progress
-from jaxpain.runtime.threads import prefetch
+from jaxpain.inference.tracking import Pass
+from jaxpain.methods.scorers import Scorer, Scores
+from jaxpain.runtime import files
 from jaxpain.scales import PSPI
 
-FACES_AT_ONCE = 32
-BATCHES_AHEAD = 4  # so that tracking goes on while the backbone compiles
+REFERENCES_KEPT = 8
+WRONG_FACE = "its landmarks show another face than the one that was followed"
 WRONG_REFERENCE = "the reference shows someone else"
 SYNTHETIC = "synthetic model: this score says nothing about pain"
 
@@ -38,7 +40,7 @@ class Rest:
     looks: judge.Looks
 
 
-Reference = files.PathLike | Rest | None
+Reference = files.PathLike | Segment | Rest | None
 
 
 @dataclass
@@ -54,6 +56,9 @@ class Prediction:
       episodes: a row for each, with its `scale`, its `start`, `peak` and `end` in seconds, and the
         `score` at its peak.
       landmarks: [frames, 66, 2], in pixels. They are NaN where there is no face.
+      segment: the part of the recording that was scored. Frames and times count from the
+        beginning of the whole recording.
+      filmed: the number of frames in the whole recording.
     """
 
     scores: dict[str, float | None]
@@ -62,6 +67,8 @@ class Prediction:
     frames: pd.DataFrame
     episodes: pd.DataFrame
     landmarks: np.ndarray = field(repr=False)
+    segment: Segment = field(repr=False)
+    filmed: int = field(default=0, repr=False)
 
     @property
     def frames_with_face(self) -> int:
@@ -86,7 +93,7 @@ class Predictor:
     def predict(
         self, video: files.PathLike, reference: Reference = None, face: int | None = None
     ) -> Prediction:
-        """Scores a video or a photograph.
+        """Scores a video or a photograph, or a face table if the model learned from those.
 
         Args:
           video: the file to score.
@@ -104,14 +111,87 @@ class Predictor:
           >>> result.scores["VAS"], result.status  # doctest: +SKIP
           (3.2, 'ok')
         """
-        rest, preprocess = self.rest(reference), self.preprocessor(face)
-        scorer = self.model.scorer(self.card.longest_clip, rest.features if rest else None)
-        log = FrameLog()
-        for batch, features in self._features(preprocess, Path(video)):
-            scorer.extend(features)
-            log.extend(batch)
+        segment = Segment(Recording.of(Path(video)), face=face)
+        (result,) = self._score([segment], [self.rest(reference)])
+        if isinstance(result, InputError):
+            raise result
+        return result
 
+    def predict_clips(
+        self, clips: Sequence[Clip], reference: Reference = None
+    ) -> Iterator[tuple[int, Prediction | InputError]]:
+        """Scores the rows of a study. A recording is decoded once, however many rows name it.
+
+        Args:
+          clips: the rows, as a reader of manifests or archives gives them. Their own references
+            are used if the model takes one.
+          reference: for the rows that have none.
+
+        Yields:
+          Each row's place in `clips`, with its prediction or the fault that it has instead. The
+          rows of one recording come together.
+        """
+        by_recording: dict[Recording, list[int]] = {}
+        for place, clip in enumerate(clips):
+            by_recording.setdefault(clip.segment.recording, []).append(place)
+        usual, read_rest = self.rest(reference), functools.lru_cache(REFERENCES_KEPT)(self.rest)
+        for rows in by_recording.values():
+            rests: dict[int, Rest | None] = {}
+            for place in rows:
+                own = clips[place].reference if self.model.takes_reference else None
+                try:
+                    rests[place] = read_rest(own) if own else usual
+                except (InputError, OSError) as error:
+                    yield place, InputError(str(error))
+            try:
+                segments = [clips[place].segment for place in rests]
+                results = self._score(segments, list(rests.values())) if rests else []
+            except (InputError, OSError) as error:
+                results = [InputError(str(error))] * len(rests)
+            yield from zip(rests, results, strict=True)
+
+    def _score(
+        self, segments: Sequence[Segment], rests: Sequence[Rest | None]
+    ) -> list[Prediction | InputError]:
+        """Segments of one recording. Each is finished as it ends, which frees its features."""
+        recording = segments[0].recording
+        given = recording.landmarks() if recording.landmarks else None
+        tracked = Pass(
+            recording, segments, lambda one: self.preprocessor(one.face, given), self.model.measures
+        )
+        begun, done = dict[int, tuple[Scorer, FrameLog]](), dict[int, Prediction]()
+        for place, preprocess, batch, is_last in tracked:
+            if place not in begun:
+                features = rest.features if (rest := rests[place]) else None
+                begun[place] = self.model.scorer(self.card.longest_clip, features), FrameLog()
+            scorer, log = begun.pop(place) if is_last else begun[place]
+            scorer.extend(self.features_of(batch))
+            log.extend(batch)
+            if is_last:
+                facts = segments[place], preprocess, scorer, log, rests[place], given
+                done[place] = self._finish(*facts)
+        recording.require_filmed(given or {}, tracked.last_frame)
+        results: list[Prediction | InputError] = []
+        for place, segment in enumerate(segments):
+            try:
+                segment.require_filmed(place in done, tracked.seconds)
+                results.append(replace(done[place], filmed=tracked.filmed))
+            except InputError as error:
+                results.append(error)
+        return results
+
+    def _finish(
+        self,
+        segment: Segment,
+        preprocess: Preprocessor,
+        scorer: Scorer,
+        log: FrameLog,
+        rest: Rest | None,
+        given: Mapping[int, Shapes] | None,
+    ) -> Prediction:
         refusal = self._refusal(preprocess, log.scored, rest)
+        if given and not refusal and log.strays_from(given):
+            refusal = WRONG_FACE
         found = Scores({}, {}) if refusal else scorer.finish()
         scores = {scale.name: found.video.get(scale.name) for scale in self.model.scales}
         measured = self.card.reference_widths if rest else self.card.widths
@@ -126,7 +206,9 @@ class Predictor:
         if rest and not refusal and not measured:
             remarks.append("no interval, because none was measured with a reference in training")
         table, status = log.table(found.frames), "; ".join(remarks)
-        return Prediction(scores, intervals, status, table, self._episodes(table), log.landmarks())
+        return Prediction(
+            scores, intervals, status, table, self._episodes(table), log.landmarks(), segment
+        )
 
     def stream(self, reference: Reference = None, face: int | None = None) -> Stream:
         """Starts scoring frames that come one at a time, as from a camera.
@@ -143,6 +225,7 @@ class Predictor:
           >>> stream.push(frame, time=0.04)  # doctest: +SKIP
           {'VAS': 0.4}
         """
+        require_measures("A stream", None, self.model.measures)
         rest, preprocess = self.rest(reference), self.preprocessor(face)
         scorer = self.model.scorer(self.card.longest_clip, rest.features if rest else None)
 
@@ -153,13 +236,23 @@ class Predictor:
 
         return Stream(preprocess, self.features_of, scorer, remarks, self.card.fps)
 
-    def preprocessor(self, face: int | None = None) -> Preprocessor:
+    def preprocessor(
+        self, face: int | None = None, landmarks: Mapping[int, Shapes] | None = None
+    ) -> Preprocessor:
+        """A model that learned from the tracker's points is given those, and not `landmarks`."""
+        if face and self.model.measures:
+            raise InputError("A face table is read for its largest face. Leave out face.")
         views = [self.model.view] if self.model.view else []
-        return Preprocessor(self.card.fps, self._register, views, self.landmark_map, face=face)
+        if self.landmark_map is NO_CORRECTION and not self.card.synthetic:
+            landmarks = None
+        return Preprocessor(
+            self.card.fps, self._register, views, self.landmark_map, landmarks, face
+        )
 
     def remarks(self, preprocess: Preprocessor) -> list[str]:
         remarks = {
             "other people in view": preprocess.saw_others,
+            "landmarks as given, so frames were not judged": preprocess.takes_landmarks,
             "partial PSPI": self.card.partial_pspi,
             SYNTHETIC: self.card.synthetic,
         }
@@ -171,12 +264,16 @@ class Predictor:
             return reference
         if not self.model.takes_reference:
             raise InputError(f"A {self.card.method} model takes no reference. Train with pooled.")
-        preprocess = self.preprocessor()
-        batches = (rows for _, rows in self._features(preprocess, Path(reference)))
+        if not isinstance(reference, Segment):
+            reference = Segment(Recording.of(Path(reference)))
+        preprocess = self.preprocessor(reference.face)
+        tracked = Pass(reference.recording, [reference], lambda _: preprocess, self.model.measures)
+        batches = (self.features_of(batch.frames) for batch in tracked)
         most = self.model.most_reference_frames
         rows = list(itertools.islice(itertools.chain.from_iterable(batches), most))
         if reason := judge.refusal(preprocess.verdicts.copy()) or (None if rows else judge.NO_FACE):
-            raise InputError(f"{reference} cannot be a reference ({reason}). Give another one.")
+            path = reference.recording.path
+            raise InputError(f"{path} cannot be a reference ({reason}). Give another one.")
         return Rest(np.array(rows), preprocess.looks)
 
     def features_of(self, batch: list[TrackedFrame]) -> np.ndarray:
@@ -184,21 +281,18 @@ class Predictor:
         used, view = [tracked for tracked in batch if tracked.rows], self.model.view
         if not used:
             return np.zeros((0, 0))
-        faces = np.array([tracked.faces[view] for tracked in used] if view else [])
-        features = self.model.features(faces, np.array([tracked.landmarks for tracked in used]))
+        if wanted := self.model.measures:
+            measured = filter(None, (tracked.measured for tracked in used))
+            values = np.array([one.values[places(wanted, one.measures)] for one in measured])
+            features = self.model.features(values, np.zeros(0))
+        else:
+            faces = np.array([tracked.faces[view] for tracked in used] if view else [])
+            features = self.model.features(faces, np.array([tracked.landmarks for tracked in used]))
         return features.repeat([tracked.rows for tracked in used], axis=0)
 
     @functools.cached_property
     def landmark_map(self) -> LandmarkMap:
         return self._landmark_map()
-
-    def _features(
-        self, preprocess: Preprocessor, path: Path
-    ) -> Iterator[tuple[list[TrackedFrame], np.ndarray]]:
-        """Decoding, tracking and the backbone each run on a thread of their own."""
-        frames = progress.bar(path.name, prefetch(decode.read_frames(path), FRAMES_AHEAD))
-        for batch in prefetch(_in_batches(map(preprocess, frames)), BATCHES_AHEAD):
-            yield batch, self.features_of(batch)
 
     def _refusal(self, preprocess: Preprocessor, scored: int, rest: Rest | None) -> str | None:
         if reason := judge.refusal(preprocess.verdicts):
@@ -225,18 +319,6 @@ class Predictor:
         return (
             pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=episodes.COLUMNS)
         )
-
-
-def _in_batches(frames: Iterable[TrackedFrame]) -> Iterator[list[TrackedFrame]]:
-    batch: list[TrackedFrame] = []
-    faces = 0
-    for tracked in frames:
-        batch.append(tracked)
-        faces += tracked.rows > 0
-        if faces == FACES_AT_ONCE or len(batch) == 8 * FACES_AT_ONCE:
-            yield batch
-            batch, faces = [], 0
-    yield batch
 
 
 def load(run: files.PathLike) -> Predictor:

@@ -12,6 +12,7 @@ from jaxpain import config as configs
 from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError, require_choice
+from jaxpain.face.measures import Measures
 from jaxpain.face.preprocess import View
 from jaxpain.features.encoder import Encoder
 from jaxpain.methods.figures import Details, Figure, Photos, by_epoch
@@ -57,6 +58,7 @@ class Model(abc.ABC):
     scales: list[Scale]
     reversed_scales: Collection[str] = ()  # those that fall as the expression rises
     encoder: Encoder | None = None
+    measures: Measures | None = None  # a model of face tables takes their values as its `faces`
 
     @property
     def view(self) -> View | None:
@@ -93,11 +95,14 @@ class Method(abc.ABC):
     """Fits models on one data set. Its units are videos, unless a subclass makes them frames."""
 
     frame_level: ClassVar[bool] = False
+    takes_tables: ClassVar[bool] = False
     encoder: Encoder | None = None
     scales: list[Scale]
     units: pd.DataFrame  # subject, video, frame and a column for each scale; indexed by number
 
     def __init__(self, config: Config, data: Dataset) -> None:
+        if data.measures and not self.takes_tables:
+            raise InputError(f"{config.method} needs video, not face tables. Use --config=pooled.")
         self.config, self.data = config, data
         self.scales, self.units = self.choose_units()
         self.truth = self.units[[scale.name for scale in self.scales]].to_numpy(float)

@@ -1,4 +1,4 @@
-"""Scores each frame by ridge regression on grid features, and a recording by its highest moment."""
+"""Scores each frame by ridge regression on its features, and a recording by its highest moment."""
 
 import functools
 from typing import NamedTuple
@@ -8,11 +8,16 @@ from jaxtyping import Float
 
 from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
+from jaxpain.errors import InputError
+from jaxpain.features.cache import FeatureCache
 from jaxpain.features.encoder import Encoder
 from jaxpain.methods.base import Job, Method, Model, face_output, frozen_backbone_fields
 from jaxpain.methods.figures import Details, Figure, Photos, model_input
 from jaxpain.methods.pooled_readout import Readout, smoothed, smoothing_frames
+from jaxpain.methods.pooled_tables import TableEncoder, TableFeatures
 from jaxpain.methods.scorers import FrameByFrame, Scorer, Scores
+from jaxpain.methods.standardise import feature_scaling
+from jaxpain.runtime import downloads
 from jaxpain.runtime.files import Arrays, Settings, prefixed, under
 from jaxpain.scales import PSPI, Scale
 
@@ -26,18 +31,31 @@ class Curve(NamedTuple):
 
 class PooledModel(Model):
     scores_one_frame = takes_reference = True
-    encoder: Encoder
 
-    def __init__(self, scales: list[Scale], encoder: Encoder, smoothing: int, curves: list[Curve]):
+    def __init__(
+        self,
+        scales: list[Scale],
+        encoder: Encoder | TableEncoder,
+        smoothing: int,
+        curves: list[Curve],
+    ) -> None:
         """`curves` has one for each of `scales`, and last one for PSPI if frames were labelled."""
-        self.scales, self.encoder, self._smoothing, self._curves = (
+        self.scales, self._encode, self._smoothing, self._curves = (
             scales,
             encoder,
             smoothing,
             curves,
         )
+        if isinstance(encoder, TableEncoder):
+            self.measures = encoder.measures
+        else:
+            self.encoder = encoder
         self._weights = np.column_stack([curve.readout.weights for curve in curves])
         self.reversed_scales = {scale.name for scale, readout in curves if readout.is_reversed}
+
+    def features(self, faces: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        encode = self._encode
+        return encode(faces) if isinstance(encode, TableEncoder) else encode(faces, landmarks)
 
     def score(self, features: np.ndarray, reference: np.ndarray | None = None) -> Scores:
         return self._pool(self._rest(reference), self._read(features))
@@ -64,7 +82,7 @@ class PooledModel(Model):
         return scores
 
     def store(self) -> tuple[Settings, Arrays]:
-        settings, arrays = self.encoder.store()
+        settings, arrays = self._encode.store()
         for number, (_, readout) in enumerate(self._curves):
             arrays |= prefixed(f"readout{number}", readout._asdict())
         curves = [vars(scale) for scale, _ in self._curves]
@@ -80,16 +98,38 @@ class PooledModel(Model):
             Curve(Scale(**scale), Readout(**under(f"readout{number}", arrays)))
             for number, scale in enumerate(settings["curves"])
         ]
-        return cls(scales, Encoder.restore(settings, arrays), settings["smoothing"], curves)
+        kind = TableEncoder if "measures" in settings else Encoder
+        return cls(scales, kind.restore(settings, arrays), settings["smoothing"], curves)
 
 
 class Pooled(Method):
-    encoder: Encoder
+    takes_tables = True
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
-        output = face_output(config.model.features or "grid")
-        self.encoder = Encoder.of(config.model, output, config.precision, config.seed)
+        self._encode: Encoder | TableEncoder
+        if data.measures is None:
+            output = face_output(config.model.features or "grid")
+            self._encode = self.encoder = Encoder.of(
+                config.model, output, config.precision, config.seed
+            )
+        elif config.report.photos:
+            raise InputError("A study of face tables has no photographs. Leave out report.photos.")
+        else:
+            self._encode = TableEncoder.of(data.measures)
+
+    @classmethod
+    def require_weights(cls, config: Config) -> None:
+        from jaxpain.data.store import holds_tables
+
+        model = config.model
+        would_download = (
+            model.weights == "pretrained"
+            and model.backbone in downloads.WEIGHTS
+            and not downloads.is_present(model.backbone)
+        )
+        if not (would_download and holds_tables(config.data)):
+            super().require_weights(config)
 
     @classmethod
     def fields(cls, config: Config) -> list[str]:
@@ -102,14 +142,23 @@ class Pooled(Method):
 
     @classmethod
     def input_figures(cls, details: Details, photos: Photos) -> list[Figure]:
-        return [model_input(details, photos)]
+        has_backbone = details.get("features", "unrecorded") is not None
+        return [model_input(details, photos)] if has_backbone else []
 
     def prepare(self) -> None:
-        root, rests = self.config.data.folder(), self.data.references
-        self._cache = self.encoder.cache(self.data, root)
-        sampled = np.concatenate([*map(self._sampled, range(len(self.data.videos)))])
-        self._poor = self.encoder.cache(self.data, root, sampled, poor=True)
-        self._rests = self.encoder.cache(rests, root) if rests else None
+        encode, data, rests = self._encode, self.data, self.data.references
+        self._cache: FeatureCache | TableFeatures
+        self._poor: FeatureCache | TableFeatures
+        self._rests: FeatureCache | TableFeatures | None
+        if isinstance(encode, TableEncoder):
+            self._cache = self._poor = TableFeatures(encode, data)  # it has no picture to degrade
+            self._rests = TableFeatures(encode, rests) if rests else None
+            return
+        root = self.config.data.folder()
+        self._cache = encode.cache(data, root)
+        sampled = np.concatenate([*map(self._sampled, range(len(data.videos)))])
+        self._poor = encode.cache(data, root, sampled, poor=True)
+        self._rests = encode.cache(rests, root) if rests else None
 
     def _sampled(self, video: int) -> np.ndarray:
         return self.data.rows(video)[:: smoothing_frames(self.data.fps)]
@@ -138,9 +187,11 @@ class Pooled(Method):
             for video in self.units.index[train]
         ]
         scores = [scale.normalise(self.truth[train, n]) for n, scale in enumerate(self.scales)]
-        readouts = pooled_fit.fit(clips, np.column_stack(scores), smoothing)
+        encode = self._encode
+        scaling = encode.scaling if isinstance(encode, TableEncoder) else feature_scaling
+        readouts = pooled_fit.fit(clips, np.column_stack(scores), smoothing, scaling)
         curves = [*map(Curve, [*self.scales, PSPI], readouts, strict=False)]
-        return PooledModel(self.scales, self.encoder, smoothing, curves), {}
+        return PooledModel(self.scales, encode, smoothing, curves), {}
 
 
 METHOD, MODEL = Pooled, PooledModel

@@ -4,7 +4,7 @@ A video's score belongs to its strongest moment, which is not known. So the regr
 choice of that moment take turns. Each scale is fitted both ways up, and the better way is kept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ FLOORS = (0, 0.1, 0.25, 0.4)  # quantiles of the readings, below which the line 
 REST_DEVIATIONS = 2  # how far above the usual a face at rest may read
 LABELLED_MOMENTS = (1.0, 0.5, 0.0)  # shares of a video's highest frame label that are trained on
 LEAST_REFERENCES = 10  # for them to get a line of their own
+Scaling = Callable[[Iterable[np.ndarray]], tuple[np.ndarray, np.ndarray]]  # centre and spread
 
 
 @dataclass
@@ -47,13 +48,16 @@ class Moment(NamedTuple):
 
 
 def fit(
-    clips: list[Clip], scores: Float[np.ndarray, "clips scales"], smoothing: int
+    clips: list[Clip],
+    scores: Float[np.ndarray, "clips scales"],
+    smoothing: int,
+    scaling: Scaling = feature_scaling,
 ) -> list[Readout]:
     """A readout for each column of `scores`, and one more for the frame labels if there are any."""
     peaks = np.array([np.fmax.reduce(clip.labels) for clip in clips])
     count, has_labels = scores.shape[1], not np.isnan(peaks).all()
     targets = np.vstack([scores.T, 1 - scores.T, *[peaks] * has_labels])
-    regress = _Regression(*feature_scaling(clip.features() for clip in clips))
+    regress = _Regression(*scaling(clip.features() for clip in clips))
     moments = _choose_moments(clips, targets, regress, smoothing)
     _add_poor_copies(clips, moments, smoothing)
     readings = _read_left_out(clips, targets, moments, regress, smoothing)

@@ -66,9 +66,10 @@ def timeline(
     reasons: np.ndarray | None = None,
 ) -> Plot:
     """A curve with its gaps shaded, above the faces at its peaks (Erekat's Figure 8)."""
-    with plot.drawing(4.2 if len(peaks) else 2.8) as figure:
+    has_faces = len(peaks) and np.isfinite(np.asarray(shapes, float)).all()  # a table may lack them
+    with plot.drawing(4.2 if has_faces else 2.8) as figure:
         grid = figure.add_gridspec(
-            2, max(len(peaks), 3), height_ratios=(3, 2 if len(peaks) else 0.01)
+            2, max(len(peaks), 3), height_ratios=(3, 2 if has_faces else 0.01)
         )
         axes = figure.add_subplot(grid[0, :])
         shown = np.union1d(np.arange(0, len(time), -(-len(time) // MOST_POINTS)), peaks).astype(int)
@@ -79,6 +80,8 @@ def timeline(
         axes.set(xlabel="seconds", ylabel=label, ylim=(scale.low - margin, scale.high + margin))
         for number, (peak, points) in enumerate(zip(peaks, shapes, strict=True)):
             axes.plot(time[peak], scores[peak], "o", color=ORANGE)
+            if not has_faces:
+                continue
             face = figure.add_subplot(grid[1, number])
             _frame(
                 face,

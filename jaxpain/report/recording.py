@@ -11,7 +11,6 @@ import pandas as pd
 from etils import epath
 
 from jaxpain import scales
-from jaxpain.face import decode
 from jaxpain.face.crop import Image, crop
 from jaxpain.face.landmarks import OUTLINES, Shapes
 from jaxpain.inference.peaks import peaks
@@ -38,7 +37,7 @@ def write(
     spreadsheets.write_csv(episodes, prediction.episodes.round(3))
     page(path, prediction, predictor, photos).write(html)
     if overlay:
-        write_overlay(path, prediction, predictor, overlay)
+        write_overlay(prediction, predictor, overlay)
 
 
 def _curve(prediction: Prediction, predictor: Predictor) -> tuple[scales.Scale, str, np.ndarray]:
@@ -69,8 +68,9 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
     tops = peaks(-values if scale.name in predictor.model.reversed_scales else values, PEAKS)
     shapes, crops = prediction.landmarks[tops].astype(float), None
     if photos and len(tops):
-        frames = itertools.islice(decode.read_frames(path), tops[-1] + 1)
-        at_peaks = (frame for frame in frames if frame.index in tops)
+        times = set(prediction.frames.time[tops])
+        frames = itertools.islice(prediction.segment.frames(times.__contains__), tops[-1] + 1)
+        at_peaks = (frame for place, frame in enumerate(frames) if place in tops)
         crops = [crop(frame.pixels, points) for frame, points in zip(at_peaks, shapes, strict=True)]
     plot = Plot(
         "timeline", f"{label} over time, and its peaks. Shaded stretches have no score.", True
@@ -100,9 +100,7 @@ def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool)
     )
 
 
-def write_overlay(
-    path: Path, prediction: Prediction, predictor: Predictor, target: epath.Path
-) -> None:
+def write_overlay(prediction: Prediction, predictor: Predictor, target: epath.Path) -> None:
     _, label, values = _curve(prediction, predictor)
     caveat = " (synthetic model)" * predictor.card.synthetic
     with (
@@ -112,15 +110,16 @@ def write_overlay(
     ):
         stream = copy.add_stream("h264", options={"preset": "veryfast"}, time_base=TIME_BASE)
         facts = (values, prediction.frames.left_out, prediction.landmarks)
-        for frame, value, reason, points in zip(decode.read_frames(path), *facts, strict=True):
-            if frame.index == 0:  # H.264 needs even sides
+        start = prediction.frames.time[0]
+        for frame, value, reason, points in zip(prediction.segment.frames(), *facts, strict=True):
+            if frame.time == start:  # H.264 needs even sides
                 encoder = stream.codec_context
                 encoder.height, encoder.width = (side + side % 2 for side in frame.pixels.shape[:2])
             text = (reason or "no score") if np.isnan(value) else f"{label} {value:.1f}{caveat}"
             picture = av.VideoFrame.from_ndarray(
                 _captioned(_outlined(frame.pixels, points, not reason), text), format="rgb24"
             )
-            picture.pts, picture.time_base = round(frame.time / TIME_BASE), TIME_BASE
+            picture.pts, picture.time_base = round((frame.time - start) / TIME_BASE), TIME_BASE
             copy.mux(stream.encode(picture))
         copy.mux(stream.encode())
 

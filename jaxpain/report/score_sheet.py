@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from etils import epath
@@ -14,34 +15,52 @@ from jaxpain.runtime.progress import log
 NAME = "scores.csv"
 COLUMNS = ["video", "scale", "score", "low", "high", "frames", "frames_with_face", "status"]
 RECEIPTS = ".scored"  # what a later command goes on from
-Rows = Mapping[str, list[list]]  # by the absolute path of their input
+LEDGER = "scores.json"
+# By the absolute path of their input. A row of a manifest ends with a mapping of its other cells.
+Rows = Mapping[str, list[list]]
 
 
 def require_own(folder: epath.Path) -> None:
-    outputs.require_own_table(folder / NAME, ",".join(COLUMNS))
+    """A column that the user has added makes the table theirs."""
+    try:
+        outputs.require_own_table(folder / NAME, ",".join(COLUMNS))
+    except InputError:
+        if not ((header := _noted(folder, "header")) and header == _header(folder)):
+            raise
 
 
 def table(rows: Rows) -> pd.DataFrame:
-    """Inputs that were given by one name from different folders get their whole paths."""
-    uses = Counter(own[0][0] for own in rows.values())
-    named = [
-        [name if uses[name] == 1 else files.printable(path), *cells]
-        for path, own in rows.items()
-        for name, *cells in own
-    ]
+    """Inputs that were given by one name from different places get their whole paths."""
+    uses = Counter(name for own in rows.values() for name in {row[0] for row in own})
+    named, others = [], []
+    for path, own in rows.items():
+        for name, *cells in own:
+            is_listed = isinstance(cells[-1], dict)
+            others.append(cells.pop() if is_listed else {})
+            whole = files.printable(f"{path}: {name}" if is_listed else path)
+            named.append([name if uses[name] == 1 else whole, *cells])
     types = dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
-    return pd.DataFrame(named, columns=COLUMNS).astype(types).round(3)
+    scores, listed = pd.DataFrame(named, columns=COLUMNS).astype(types), pd.DataFrame(others)
+    taken = {name: f"manifest_{name}" for name in listed if name.lower() in COLUMNS}
+    return scores.round(3).join(listed.rename(columns=taken))
 
 
 def add(folder: epath.Path, model: str, rows: Rows) -> None:
     """Earlier rows stay if `model` scored them. An input that is scored again has its new ones."""
-    ledger, kept = folder / RECEIPTS / "scores.json", dict[str, list[list]]()
-    with locks.exclusive(ledger.parent, wait=True):
-        if (folder / NAME).exists():
-            with contextlib.suppress(InputError, KeyError, TypeError):
-                kept = files.read_json(ledger, "")[model]
-            if not kept:
-                log.info(f"{folder / NAME} was from another model or version, and is replaced.")
-        kept |= rows
-        files.write_json(ledger, {model: kept})
+    with locks.exclusive(folder / RECEIPTS, wait=True):
+        kept = (_noted(folder, model) or {}) if (folder / NAME).exists() else {}
+        if (folder / NAME).exists() and not kept:
+            log.info(f"{folder / NAME} was from another model or version, and is replaced.")
+        kept = {**kept, **rows}
         spreadsheets.write_csv(folder / NAME, table(kept))
+        files.write_json(folder / RECEIPTS / LEDGER, {model: kept, "header": _header(folder)})
+
+
+def _noted(folder: epath.Path, name: str) -> Any:
+    with contextlib.suppress(InputError, KeyError, TypeError):
+        return files.read_json(folder / RECEIPTS / LEDGER, "")[name]
+
+
+def _header(folder: epath.Path) -> str:
+    with (folder / NAME).open("rb") as file:
+        return files.digest(file.readline().rstrip())

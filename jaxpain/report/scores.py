@@ -1,16 +1,22 @@
 """Scores a batch of inputs, and writes a table and a page for each."""
 
+import functools
+import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from etils import epath
 
+from jaxpain.data.readers.manifest import Entry
+from jaxpain.data.source import Clip, Recording
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.inference import storage
+from jaxpain.inference.inputs import read_inputs
 from jaxpain.inference.predictor import Prediction, Predictor
 from jaxpain.report import score_sheet
 from jaxpain.runtime import downloads, files, progress
@@ -18,8 +24,15 @@ from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
 
 FAILED = "failed: "
-NAMES_SHOWN = 10
 OUTPUT = re.compile(r".*-[0-9a-f]{6}\.(frames\.csv|episodes\.csv|html|scored\.mp4)")
+
+
+class _Job(NamedTuple):
+    entry: Entry
+    clip: Clip
+    outputs: list[epath.Path]
+    receipt: epath.Path
+    key: str
 
 
 def predict_all(
@@ -37,48 +50,81 @@ def predict_all(
     predictor = Predictor(run)
     from jaxpain.report import recording  # while the weights are copied to the device
 
-    paths = _expand(inputs, folder)
-    downloads.fetch("face")  # missing face models or a bad reference are no fault of any input
+    takes_tables = predictor.model.measures is not None
+    if takes_tables and (overlay or photos):
+        raise InputError("A face table has no pictures. Leave out --overlay and --photos.")
+    entries = read_inputs(inputs, takes_tables, face, lambda path: _is_output(path, folder))
+    if not takes_tables:  # missing face models or a bad reference are no fault of any input
+        downloads.fetch("face")
     predictor.preprocessor(face)
     rest = predictor.rest(reference)
     model = files.digest(code_version(), storage.fingerprint(predictor.folder))
     settings = files.digest(
-        code_version("inference", "report"), model, rest and rest.features, overlay, photos, face
+        code_version("inference", "report"), model, rest and rest.features, overlay, photos
     )
-    rows: dict[str, list[list]] = {}
-    try:
-        for path in progress.bar("Scoring", paths):
-            name, place, shown = _output_name(path), os.path.abspath(path), files.printable(path)
+    stamp = functools.cache(_stamp)
+    scores: dict[Entry, list[list]] = {}
+    jobs: list[_Job] = []
+    for place, own in entries.items():
+        for entry in own:
+            if isinstance(clip := entry.clip, InputError):
+                scores[entry] = failed_rows(predictor, str(clip))
+                continue
+            name = _output_name(place, clip, entry.cells is not None)
             outputs = [folder / f"{name}.{end}" for end in ("frames.csv", "episodes.csv", "html")]
-            outputs += [folder / f"{name}.scored.mp4"] * (overlay and not decode.is_image(path))
+            is_photograph = decode.is_image(clip.segment.recording.path)
+            outputs += [folder / f"{name}.scored.mp4"] * (overlay and not is_photograph)
             receipt = folder / score_sheet.RECEIPTS / f"{name}.json"
-            key = files.digest(settings, files.stamp([path] * path.exists()))
-            if (scores := _earlier(receipt, key, outputs)) is None:
-                try:
-                    prediction = predictor.predict(path, rest, face)
-                except (InputError, OSError) as error:
-                    names = [scale.name for scale in predictor.model.scales]
-                    status = files.printable(f"{FAILED}{error}")
-                    rows[place] = [[shown, scale, *[None] * 5, status] for scale in names]
-                    continue
-                scores = _scores(prediction)
-                receipt.unlink(missing_ok=True)
-                recording.write(path, prediction, predictor, photos, *outputs)
-                files.write_json(receipt, {key: scores})
-            rows[place] = [[shown, *row] for row in scores]
+            read = [stamp(one.recording) for one in (clip.segment, clip.reference) if one]
+            key = files.digest(settings, read, _choices(clip))
+            if earlier := _earlier(receipt, key, outputs):
+                scores[entry] = earlier
+            else:
+                jobs.append(_Job(entry, clip, outputs, receipt, key))
+    if not predictor.model.takes_reference and any(job.clip.reference for job in jobs):
+        log.warning(f"A {predictor.card.method} model takes no reference, so none is used.")
+    results = predictor.predict_clips([job.clip for job in jobs], rest)
+    try:
+        for number, result in progress.bar("Scoring", results, len(jobs)):
+            entry, _, outputs, receipt, key = jobs[number]
+            if isinstance(result, InputError):
+                scores[entry] = failed_rows(predictor, str(result))
+                continue
+            receipt.unlink(missing_ok=True)
+            recording.write(Path(entry.name), result, predictor, photos, *outputs)
+            scores[entry] = score_rows(result)
+            files.write_json(receipt, {key: scores[entry]})
     finally:  # an interrupted batch keeps the scores that it has
-        if rows:
+        if rows := _sheet_rows(entries, scores):
             score_sheet.add(folder, model, rows)
     return score_sheet.table(rows), predictor.card.notes
 
 
-def _scores(prediction: Prediction) -> list[list]:
+def _sheet_rows(
+    entries: Mapping[str, list[Entry]], scores: Mapping[Entry, list[list]]
+) -> score_sheet.Rows:
+    rows: dict[str, list[list]] = {}
+    for place, own in entries.items():
+        for entry in own:
+            cells = [] if entry.cells is None else [entry.cells]
+            for row in scores.get(entry, []):
+                rows.setdefault(place, []).append([entry.name, *row, *cells])
+    return rows
+
+
+def score_rows(prediction: Prediction) -> list[list]:
     """An input's rows of scores.csv, without its name."""
     counts = len(prediction.frames), prediction.frames_with_face
     return [
         [name, score, *(prediction.intervals[name] or (None, None)), *counts, prediction.status]
         for name, score in prediction.scores.items()
     ]
+
+
+def failed_rows(predictor: Predictor, fault: str) -> list[list]:
+    """The same for an input that could not be read."""
+    status = files.printable(FAILED + fault)
+    return [[scale.name, *[None] * 5, status] for scale in predictor.model.scales]
 
 
 def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[list] | None:
@@ -89,28 +135,17 @@ def _earlier(receipt: epath.Path, key: str, outputs: list[epath.Path]) -> list[l
         return None
 
 
-def _expand(inputs: Sequence[str], out: epath.Path) -> list[Path]:
-    """Files as given, and the videos and images under each folder. The rest get a note."""
-    paths: dict[str, Path] = {}
-    for given in map(Path, inputs):
-        found, skipped = list[Path](), list[str]()
-        for path in sorted(given.rglob("*")):
-            if (path.is_dir() and not path.is_symlink()) or _is_output(path, out):
-                continue
-            is_media = path.suffix.lower() in decode.IMAGE_SUFFIXES | decode.VIDEO_SUFFIXES
-            if is_media and not path.name.startswith("."):
-                found.append(path)
-            else:
-                skipped.append(path.relative_to(given).as_posix())
-        if skipped:
-            more = f" and {len(skipped) - NAMES_SHOWN} more" * (len(skipped) > NAMES_SHOWN)
-            log.warning(
-                f"Not scored in {given}, being hidden, links to folders, or not named as videos or "
-                f"images: {', '.join(skipped[:NAMES_SHOWN])}{more}. To try one, give its own path."
-            )
-        for path in found or [given]:
-            paths.setdefault(os.path.abspath(path), path)
-    return list(paths.values())
+def _stamp(recording: Recording) -> str:
+    return files.stamp(filter(os.path.exists, recording.files))
+
+
+def _choices(clip: Clip) -> list:
+    """What sets a row apart from another of the same file."""
+    return [
+        [os.path.abspath(one.recording.files[-1]), one.recording.fps, one.start, one.end, one.face]
+        for one in (clip.segment, clip.reference)
+        if one
+    ]
 
 
 def _is_output(path: Path, out: epath.Path) -> bool:
@@ -122,7 +157,10 @@ def _is_output(path: Path, out: epath.Path) -> bool:
     )
 
 
-def _output_name(path: Path) -> str:
+def _output_name(place: str, clip: Clip, is_listed: bool) -> str:
     """The input's own name and a mark of its place, so that no input overwrites another's."""
-    stem = re.sub(r"[^\w.-]", "_", path.stem)[:60]
-    return f"{stem}-{files.digest(os.path.abspath(path))[:6]}"
+    segment = clip.segment
+    stem = re.sub(r"[^\w.-]", "_", segment.recording.path.stem)[:60]
+    if (segment.start, segment.end) != (0, math.inf):
+        stem += f"_{segment.start:.10g}-{segment.end:.10g}".replace("inf", "end")
+    return f"{stem}-{files.digest(place, *_choices(clip) * is_listed)[:6]}"

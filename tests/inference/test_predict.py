@@ -15,7 +15,6 @@ from jaxpain.face.calibrate import fit_landmark_map
 from jaxpain.face.crop import crop, points_in_crop
 from jaxpain.face.landmarks import eye_distance
 from jaxpain.face.track import Tracker
-from jaxpain.inference.predictor import Predictor
 from jaxpain.methods import METHODS
 from jaxpain.report.scores import predict_all
 from jaxpain.runtime import files
@@ -74,10 +73,8 @@ def test_a_batch_with_bad_files(method, trained, video, clips, tmp_path, capsys)
 
 
 def test_a_repeated_batch_scores_only_what_changed(trained, video, frames, tmp_path, monkeypatch):
-    other, scored, predict = write_video(tmp_path / "b.mp4", frames[:9]), [], Predictor.predict
-    monkeypatch.setattr(
-        Predictor, "predict", lambda *args: scored.append(args[1]) or predict(*args)
-    )
+    other, scored, read = write_video(tmp_path / "b.mp4", frames[:9]), [], decode.read_frames
+    monkeypatch.setattr(decode, "read_frames", lambda *args: scored.append(args[0]) or read(*args))
 
     def run(method, *inputs):
         scored.clear()

@@ -14,7 +14,9 @@ UNITS = {1.0: "seconds", 0.001: "milliseconds", 60.0: "minutes"}
 
 
 def meanings(cells: list[str]) -> list[str]:
-    return [found[0] for cell in cells if (found := headings.named(cell))]
+    """A face table under landmarks stands in for a video."""
+    named = [found[0] for cell in cells if (found := headings.named(cell))]
+    return named + ["video"] * ("landmarks" in named)
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Columns:
         return {heading: uses.get(key, "text only") for key, heading in self.typed.items()}
 
 
-def choose(path: Path, table: Table, rows: list[Row]) -> Columns:
+def choose(path: Path, table: Table, rows: list[Row], needs_scores: bool = True) -> Columns:
     """Adds to the table's faults where two columns compete, or one that matters would be lost."""
     typed = dict(zip(keys(table.headings), table.headings, strict=True))
     columns = Columns({key: heading for key, heading in typed.items() if key})
@@ -73,15 +75,15 @@ def choose(path: Path, table: Table, rows: list[Row]) -> Columns:
         require_one(meaning, surest)
         columns.taken[meaning] = surest[0]
     columns.scales = dict(sorted(found.items(), key=lambda item: headings.rank(item[1])))
-    for one in dict.fromkeys(scale.name for scale in found.values()):
+    for one in dict.fromkeys(scale.name for scale in found.values() if needs_scores):
         require_one(f"the scale {one}", [key for key in found if found[key].name == one])
     for key, heading in columns.others().items():
-        if advice := _advice(heading, [row.text(key) for row in rows], columns):
+        if advice := _advice(heading, [row.text(key) for row in rows], columns, needs_scores):
             table.faults.append(f"{path}: the column {heading!r} {advice} {SET_ASIDE}")
     return columns
 
 
-def _advice(heading: str, cells: list[str], columns: Columns) -> str | None:
+def _advice(heading: str, cells: list[str], columns: Columns, needs_scores: bool) -> str | None:
     """What to do about an unread column that seems to hold times or scores."""
     filled = [cell for cell in cells if cell.lower() not in GAPS]
     numbers = sum(bool(re.fullmatch(r"[-+=]?\d[\d.,:/ ]*[\w%]{0,3}", cell)) for cell in filled)
@@ -95,7 +97,7 @@ def _advice(heading: str, cells: list[str], columns: Columns) -> str | None:
     if not {"start", "end"} & columns.taken.keys() and filled and all(map(SPAN.fullmatch, filled)):
         return "seems to give segments. Split it into the columns start and end."
     is_only_a_score = filled and set(headings.words(heading)) <= headings.SCORE_WORDS
-    if headings.suggests_score(heading) and (has_numbers or is_only_a_score):
+    if needs_scores and headings.suggests_score(heading) and (has_numbers or is_only_a_score):
         return (
             "seems to be a score, but its range is not known. Give numbers, with their range "
             "in the heading, as in 'Pain 0-10'."

@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from jaxpain import scales
+from jaxpain.data.frame_labels import END_MISMATCH, FrameLabels
 from jaxpain.data.readers.folders import MAX_LABEL_BYTES, children, read_text, require_range
-from jaxpain.data.readers.tables import THOUSANDS, Row, keys, read_table
-from jaxpain.data.source import END_MISMATCH, FrameLabels
+from jaxpain.data.readers.tables import THOUSANDS, Row, Table, keys, read_table
 from jaxpain.errors import InputError, raise_faults
 from jaxpain.face.landmarks import FROM_68, POINTS, Shapes, is_face
 from jaxpain.runtime import files
@@ -88,7 +88,7 @@ def read_labels(path: Path, count: int) -> FrameLabels:
             "Check that the two belong together."
         )
     spans_video = (min(numbered), max(numbered)) == (1, count)
-    first = _first_frame(path, column, min(numbered), 1 if spans_video else None)
+    first = first_frame(path, column, min(numbered), 1 if spans_video else None)
     known = FrameLabels.blank(range(count))
     for number, row in numbered.items():
         if (frame := number - first) >= count:
@@ -139,45 +139,60 @@ def _read_landmark_table(path: Path) -> dict[int, Shapes]:
         raise InputError(f"{path} has no column {lacks[0]}. Export all the 2D landmarks.")
     if "x_68" in headings:
         raise InputError(f"{path} has over 68 points a face. Export the 66 or 68 usual ones.")
-    column = _only(path, filter(FRAME.fullmatch, sorted(headings)))
     is_ours = "x_67" not in headings and {"time", "face"} <= headings
     found = "face" if "x_67" not in headings else "success"
     faces: dict[int, list[Shapes]] = {}
-    inputs: set[str] = set()
-    for count, row in enumerate(table.rows):
-        if count and not column and not ("face" in headings and "confidence" in headings):
-            raise InputError(f"{path} has several rows and no column named frame. Add one.")
-        seen = faces.setdefault(_frame_number(row, column) if column else 0, [])
-        inputs.add(row.text("input"))
-        points = np.array([row.number(key) for key in columns]).reshape(2, POINTS).T
+    for number, row in face_rows(path, table):
+        seen = faces.setdefault(number, [])
+        points = row.numbers(columns).reshape(2, POINTS).T
         if 0 < np.isnan(points).sum() < points.size:
             raise InputError(f"{row.place} has only some of its landmarks. Export them again.")
         if row.number(found) != 0 and is_face(points):
             seen.append(points)
     raise_faults(table.faults)
-    if not faces:
-        raise InputError(f"{path} has no rows. Export the landmarks again.")
-    if len(inputs) > 1:
-        raise InputError(f"{path} holds {len(inputs)} inputs. Export a file for each video.")
     usual = (
         0 if is_ours or PY_FEAT in headings else 1 if "success" in headings else None
     )  # OpenFace
-    first = _first_frame(path, column, min(faces), usual)
-    return _follow_one({number - first: seen for number, seen in faces.items() if seen})
+    first = first_frame(path, frame_column(path, headings), min(faces), usual)
+    chosen = follow_one({number: seen for number, seen in faces.items() if seen})
+    return {number - first: faces[number][place] for number, place in chosen.items()}
 
 
-def _follow_one(faces: dict[int, list[Shapes]]) -> dict[int, Shapes]:
-    """Follows the first frame's largest face by position: OpenFace's `face_id` changes hands."""
-    chosen: dict[int, Shapes] = {}
+def face_rows(path: Path, table: Table) -> Iterator[tuple[int, Row]]:
+    """The rows of a table with one for each face of each frame, and the frames' own numbers."""
+    headings = keys(table.headings)
+    column, inputs = frame_column(path, headings), set[str]()
+    for count, row in enumerate(table.rows):
+        if count and not column and not ("face" in headings and "confidence" in headings):
+            raise InputError(f"{path} has several rows and no column named frame. Add one.")
+        inputs.add(row.text("input"))
+        yield _frame_number(row, column) if column else 0, row
+    if not inputs:
+        raise_faults(table.faults)
+        raise InputError(f"{path} has no rows. Export the landmarks again.")
+    if len(inputs) > 1:
+        raise InputError(f"{path} holds {len(inputs)} inputs. Export a file for each video.")
+
+
+def frame_column(path: Path, headings: Iterable[str]) -> str:
+    return _only(path, filter(FRAME.fullmatch, sorted(headings)))
+
+
+def follow_one(faces: dict[int, list[Shapes]]) -> dict[int, int]:
+    """Which of each frame's faces is the one that was largest in the first frame.
+
+    It goes by position, because OpenFace's `face_id` changes hands.
+    """
+    chosen: dict[int, int] = {}
     ours: Shapes | None = None
     others: list[Shapes] = []
     for frame, found in sorted(faces.items()):
         if ours is None:
             ours = max(found, key=lambda face: np.ptp(face, axis=0).max())
         gaps = [np.abs(face - ours).mean() for face in found]
-        nearest = found[np.argmin(gaps)]
-        if all(np.abs(nearest - other).mean() >= min(gaps) for other in others):
-            chosen[frame] = ours = nearest
+        place = int(np.argmin(gaps))
+        if all(np.abs(found[place] - other).mean() >= gaps[place] for other in others):
+            chosen[frame], ours = place, found[place]
         others = [face for face in found if face is not ours]
     return chosen
 
@@ -201,7 +216,7 @@ def _frame_number(row: Row, column: str) -> int:
     return int(number)
 
 
-def _first_frame(path: Path, column: str, lowest: int, likely: int | None) -> int:
+def first_frame(path: Path, column: str, lowest: int, likely: int | None) -> int:
     """The number that a table gives to the video's first frame. It is never guessed."""
     stated = (match := FRAME.fullmatch(column)) and match["first"]
     if stated == "1" and lowest == 0:

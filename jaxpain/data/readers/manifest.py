@@ -10,13 +10,13 @@ import unicodedata
 from functools import partial
 from pathlib import Path
 
-from jaxpain.data.readers import columns, frame_files
+from jaxpain.data.readers import columns, face_tables, frame_files
 from jaxpain.data.readers.clashes import Listed, clashes
 from jaxpain.data.readers.finder import Finder
 from jaxpain.data.readers.folders import children
-from jaxpain.data.readers.tables import TABLE_SUFFIXES, THOUSANDS, Row, Table, read_table
+from jaxpain.data.readers.tables import NUMBER, TABLE_SUFFIXES, THOUSANDS, Row, Table, read_table
 from jaxpain.data.source import Clip, Recording, Segment, Source, usual_frame_rate
-from jaxpain.errors import InputError
+from jaxpain.errors import InputError, raise_faults
 from jaxpain.face import decode
 from jaxpain.runtime import files
 from jaxpain.scales import Scale
@@ -44,10 +44,7 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path, fps: float | None) -> Source:
     path = _table_at(path) or path
-    table = read_table(path, ["video", "subject"], columns.meanings)
-    rows = list(itertools.islice(table.rows, MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
-        raise InputError(f"{path} has over {MAX_ROWS:,} rows. Split the study.")
+    table, rows = _rows(path, ["video", "subject"])
     taken = columns.choose(path, table, rows)
     reader, listed = _RowReader(path.parent, table, taken), list[Listed]()
     for row in rows:
@@ -63,10 +60,58 @@ def read(path: Path, fps: float | None) -> Source:
         fps or usual_frame_rate(stated, stated),
         list(taken.scales.values()),
         clips,
-        [*table.faults, *clashes(listed), *_mixed_landmarks(listed)],
+        [*table.faults, *clashes(listed), *_mixed_sources(listed)],
         table=path,
         columns=taken.described(),
     )
+
+
+@dataclasses.dataclass(eq=False)
+class Entry:
+    """A row of a manifest that is to be scored, or a file by itself."""
+
+    name: str
+    cells: dict[str, str] | None  # to be shown beside its scores; None for a file by itself
+    clip: Clip | InputError
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a file is one, and not a video or a face table."""
+
+    def either(cells: list[str]) -> list[str]:
+        return ["video"] if face_tables.holds_faces(cells) else columns.meanings(cells)
+
+    if not (face_tables.is_table(path) and path.is_file()):
+        return False
+    return "video" in columns.meanings(read_table(path, ["video"], either).headings)
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """The rows in their order, for scoring, which needs neither subjects nor scores.
+
+    A fault in what a row names stays with that row. Faults of the table itself are raised.
+    """
+    table, rows = _rows(path, ["video"])
+    taken = columns.choose(path, table, rows, needs_scores=False)
+    raise_faults(table.faults)
+    if not rows:
+        raise InputError(f"{path} lists no videos. Give each a row.")
+    reader, clips = _RowReader(path.parent, table, taken), list[Clip | InputError]()
+    for row in rows:
+        try:
+            clips.append(reader.unlabelled(row))
+        except InputError as error:
+            clips.append(error)
+    _name_faces([clip for clip in clips if isinstance(clip, Clip)])
+    return [reader.entry(row, clip) for row, clip in zip(rows, clips, strict=True)]
+
+
+def _rows(path: Path, required: list[str]) -> tuple[Table, list[Row]]:
+    table = read_table(path, required, columns.meanings)
+    rows = list(itertools.islice(table.rows, MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} rows. Split the study.")
+    return table, rows
 
 
 class _RowReader:
@@ -74,28 +119,66 @@ class _RowReader:
         self._table, self._columns, self._others = table, taken, taken.others()
         self._finder = Finder(folder)
         self._recording = functools.cache(_recording)  # rows that name one file share it
+        self._table_rate = functools.cache(face_tables.frame_rate)
 
     def clip(self, row: Row) -> Clip:
         scores, subject = self._scores(row), row[self._columns["subject"]]
-        video = self._file(row, "video")
-        if video is None or not subject:
-            empty = "subject" if video else "video"
-            raise InputError(f"{row.place}: {empty} is empty. Fill it in or delete the row.")
-        labels, landmarks, rest = (
-            self._file(row, meaning) for meaning in ("frame_labels", "landmarks", "reference")
-        )
+        clip = self.unlabelled(row)
+        if not subject:
+            raise InputError(f"{row.place}: subject is empty. Fill it in or delete the row.")
+        clip.scores = scores
+        if labels := self._file(row, "frame_labels"):
+            clip.labels, clip.label_files = partial(frame_files.read_labels, labels), [labels]
+        return clip
+
+    def entry(self, row: Row, clip: Clip | InputError) -> Entry:
+        taken, cells = self._columns, dict[str, str]()
+        if taken["subject"]:
+            cells["subject"] = self._subject(row)
+        if taken["start"] or taken["end"]:
+            span = (clip.segment.start, clip.segment.end) if isinstance(clip, Clip) else ()
+            times = [f"{time:.10g}" if time < math.inf else "" for time in span] or ["", ""]
+            cells |= {"start": times[0], "end": times[1]}
+        for key, heading in taken.typed.items():
+            text = row.text(key)
+            if key in self._others or key in taken.scales:
+                is_number = key in taken.scales and NUMBER.fullmatch(text)
+                cells[heading] = text.replace(",", ".") if is_number else text
+        written = row.text(taken["video"]) or row.text(taken["landmarks"])
+        return Entry(clip.name if isinstance(clip, Clip) else written, cells, clip)
+
+    def unlabelled(self, row: Row) -> Clip:
+        video, landmarks, rest = (self._file(row, m) for m in ("video", "landmarks", "reference"))
+        if video is None and landmarks and face_tables.is_table(landmarks):
+            video, landmarks = landmarks, None
+        if video is None:
+            fix = "Only a face table can do without one." if landmarks else "Or delete the row."
+            raise InputError(f"{row.place}: video is empty. Fill it in. {fix}")
+        is_table = face_tables.is_table(video)
+        if is_table and landmarks:
+            raise InputError(f"{row.place}: {video.name} is not a video. Name one table a row.")
+        if rest and face_tables.is_table(rest) != is_table:
+            raise InputError(
+                f"{row.place}: {video.name} cannot be compared with {rest.name}. The reference of "
+                "a video must be a video, and that of a face table a face table."
+            )
         if landmarks and landmarks.suffix.lower() == ".pts" and not decode.is_image(video):
             raise InputError(
                 f"{landmarks} holds one face. For a video, name a folder of .pts files."
             )
         (start, end), fps, face = self._span(row), self._fps(row), self._face(row)
-        if face and landmarks:
+        if face and (landmarks or is_table):
             raise InputError(f"{row.place}: its landmarks already choose a face. Empty face.")
+        if is_table and (start, end) != (0, math.inf) and not (fps or self._table_rate(video)):
+            raise InputError(
+                f"{row.place}: {video.name} has no timestamps to find start and end by. Give its "
+                "video's frames a second in a column named fps."
+            )
         file = files.printable(Path(os.path.relpath(video, self._finder.folder)).as_posix())
         clip = Clip(
-            " ".join(unicodedata.normalize("NFC", subject).split()),
+            self._subject(row),
             file if (start, end) == (0, math.inf) else f"{file}@{start:.10g}-{end:.10g}",
-            scores,
+            {},
             Segment(self._recording(video, landmarks, fps), start, end, face),
             file=file,
             columns={heading: row.text(key) for key, heading in self._others.items()},
@@ -103,9 +186,10 @@ class _RowReader:
         if rest and (rest, 0, math.inf) != (video, start, end):  # nothing is measured from itself
             recording = self._recording(rest, None, fps)
             clip.reference = Segment(recording, face=face if rest == video else None)
-        if labels:
-            clip.labels, clip.label_files = partial(frame_files.read_labels, labels), [labels]
         return clip
+
+    def _subject(self, row: Row) -> str:
+        return " ".join(unicodedata.normalize("NFC", row.text(self._columns["subject"])).split())
 
     def _file(self, row: Row, meaning: str) -> Path | None:
         key = self._columns[meaning]
@@ -195,8 +279,14 @@ def _name_faces(clips: list[Clip]) -> None:
             clip.name += f"#face{clip.segment.face}"
 
 
-def _mixed_landmarks(listed: list[Listed]) -> list[str]:
+def _mixed_sources(listed: list[Listed]) -> list[str]:
     """A model would learn the difference between the two trackers."""
+    tables = [place for place, clip in listed if clip.segment.recording.is_table]
+    if 0 < len(tables) < len(listed):
+        return [
+            f"{tables[0]} has a face table and no video, but {len(listed) - len(tables)} of the "
+            f"{len(listed)} rows have a video. Give one for every row, or for none."
+        ]
     bare = [place for place, clip in listed if not clip.segment.recording.landmarks]
     if len(bare) in (0, len(listed)):
         return []

@@ -1,5 +1,6 @@
 """CSV, TSV and xlsx tables as people save them. Every cell is read as text."""
 
+import contextlib
 import itertools
 import math
 import re
@@ -7,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from jaxpain.data.readers import delimited, workbooks
 from jaxpain.data.readers.cells import Doubtful, Sheet, visible
@@ -16,6 +19,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 HEADER_WITHIN = 50  # rows
 GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\u2013", "\u2014", "."}
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+PLAIN = re.compile(r"[-+.e0-9 ]*")
 THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # or a fraction
 
 
@@ -54,6 +58,14 @@ class Row:
             )
         return float(digits.replace(",", "."))
 
+    def numbers(self, columns: Sequence[str]) -> np.ndarray:
+        """`number` of each column, and fast where all are plainly written, as programs write."""
+        cells = [self._cell(column) for column in columns]
+        if Doubtful not in map(type, cells) and PLAIN.fullmatch("".join(cells)):
+            with contextlib.suppress(ValueError):
+                return np.array(cells, float)
+        return np.array([self.number(column) for column in columns])
+
 
 @dataclass
 class Table:
@@ -66,7 +78,8 @@ class Table:
 def keys(headings: list[str]) -> list[str]:
     """Letter case is ignored, except in OpenFace's 3D X_0 and eye_lmk_X_0, which are not x_0."""
     names = [" ".join(visible(heading).split()) for heading in headings]
-    has_3d = "Z_67" in names or "eye_lmk_Z_0" in names or {"x_67", "X_67"} <= set(names)
+    has_depth = any(name.startswith(("Z_", "eye_lmk_Z_")) for name in names)
+    has_3d = has_depth or {"x_67", "X_67"} <= set(names)
     return [
         name if has_3d and re.fullmatch(r"(eye_lmk_)?[XY]_\d+", name) else name.lower()
         for name in names

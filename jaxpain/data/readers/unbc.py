@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxpain import scales
+from jaxpain.data.frame_labels import FrameLabels
 from jaxpain.data.readers.folders import (
     Numbered,
     child,
@@ -15,7 +16,7 @@ from jaxpain.data.readers.folders import (
     read_numbers,
     require_range,
 )
-from jaxpain.data.source import Clip, FrameLabels, Recording, Segment, Source
+from jaxpain.data.source import Clip, Recording, Segment, Source
 from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.face.decode import Frame, Wanted
