@@ -8,6 +8,7 @@ from jaxpain.errors import InputError
 if TYPE_CHECKING:
     from jaxpain import metrics
     from jaxpain.commands.configs import load_config
+    from jaxpain.commands.evaluate import evaluate
     from jaxpain.commands.train import train
     from jaxpain.features.extract import load_backbone
     from jaxpain.features.shutter_blinds import ShutterBlinds
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "ShutterBlinds",
     "consistency_loss",
+    "evaluate",
     "load",
     "load_backbone",
     "load_config",
@@ -38,6 +40,7 @@ _HOMES = {
     "NCA": "shallow.nca",
     "ShutterBlinds": "features.shutter_blinds",
     "consistency_loss": "training.loss",
+    "evaluate": "commands.evaluate",
     "load": "inference.predictor",
     "load_backbone": "features.extract",
     "load_config": "commands.configs",

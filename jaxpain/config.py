@@ -23,6 +23,8 @@ NOT_IN_RESULTS = (
     "data.layout",
     "data.beam",
     "eval.refit",
+    "eval.groups",
+    "eval.cut",
     "hosts.",
     "report.",
 )
@@ -81,6 +83,8 @@ class Eval:
     search: bool = True
     grid: Grid = field(default_factory=Grid)
     refit: bool = True  # ends by fitting `model/` on everyone
+    groups: tuple[str, ...] = ()  # manifest columns to break the errors down by
+    cut: float | None = None  # the leading scale's least score that counts as pain; 4 of 10
 
 
 @dataclass

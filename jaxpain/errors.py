@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 
-FAULTS_SHOWN = 10
+FAULTS_SHOWN = NAMES_SHOWN = 10
 
 
 class InputError(ValueError):
@@ -21,6 +21,11 @@ def raise_faults(faults: Sequence[str]) -> None:
         faults = [*faults[:FAULTS_SHOWN], rest]
     if faults:
         raise InputError("\n".join(faults))
+
+
+def first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more
 
 
 def require_choice(what: str, value: object, choices: Iterable[str]) -> None:

@@ -22,6 +22,7 @@ COMMANDS = [
     "check",
     "track",
     "predict",
+    "evaluate",
     "report",
     "compare",
     "reproduce",

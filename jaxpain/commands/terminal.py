@@ -44,5 +44,13 @@ def print_table(table: Any, number: str = "{:.2f}") -> None:
     print(table.to_string(index=False, float_format=number.format, na_rep="-"))
 
 
+def print_run(run: Any) -> None:
+    from jaxpain.report import tables
+
+    print_table(tables.results(run).iloc[:, :7])
+    print("", *tables.headline(run), *run.notes, sep="\n")
+    print(f"Report: {run.folder / 'report.html'}")
+
+
 def print_page(page: Any, path: str) -> None:
     print(page.answer, page.verdict, *page.notes, f"Page: {path}", sep="\n")

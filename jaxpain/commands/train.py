@@ -47,12 +47,9 @@ def train(config: Config, workdir: PathLike, data: Dataset | None = None) -> Run
 
 def run(args: Namespace) -> None:
     terminal.tune_process()
-    from jaxpain.report import tables
     from jaxpain.runtime import hosts
 
     config = jaxpain.load_config(args.config, args.overrides)
     finished = train(config, args.workdir or Path("runs", Path(args.config).stem))
     if hosts.is_first():
-        terminal.print_table(tables.results(finished).iloc[:, :7])
-        print("", *tables.headline(finished), *finished.notes, sep="\n")
-        print(f"Report: {finished.folder / 'report.html'}")
+        terminal.print_run(finished)

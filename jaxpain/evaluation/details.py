@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxpain.evaluation.crossval import Fold
+from jaxpain.evaluation.groups import Listed
 from jaxpain.inference.peaks import peaks
 from jaxpain.methods.base import Method
 from jaxpain.runtime.files import under
@@ -18,12 +20,31 @@ def run_details(method: Method, folds: list[Fold]) -> dict[str, Any]:
     example = int(data.starts[0] + data.lengths[0] // 2)
     return {
         "videos": data.video_table().to_dict("list"),
+        "refused": [refusal(video, video.reason) for video in data.refused],
         "features": method.encoder and method.encoder.output,
         "mean_shape": data.mean_shape,
         "example": {"row": example, "landmarks": data.landmarks[example]},
         "folds": [_fold(fold) for fold in folds],
         "timelines": _timelines(method, folds),
     }
+
+
+def refusal(video: Listed, reason: str) -> dict[str, Any]:
+    return {"subject": video.subject, "video": video.name, "reason": reason, "scores": video.scores}
+
+
+def spread(truth: pd.Series) -> pd.Series:
+    """A few videos, from the highest true score down, whatever was predicted."""
+    ranked = truth.dropna().sort_values(ascending=False, kind="stable")
+    return ranked.iloc[np.unique(np.arange(TIMELINES) * len(ranked) // TIMELINES)]
+
+
+def held_out_curve(method: Method, folds: list[Fold]) -> np.ndarray:
+    """The leading scale at each row of the data set. It is NaN where no fold scored the row."""
+    curve = np.full(len(method.data.frame), np.nan)
+    for fold in folds:
+        curve[fold.outputs["rows"]] = fold.outputs[f"curve.{method.scales[0].name}"]
+    return curve
 
 
 def _fold(fold: Fold) -> dict[str, Any]:
@@ -38,18 +59,11 @@ def _fold(fold: Fold) -> dict[str, Any]:
 
 
 def _timelines(method: Method, folds: list[Fold]) -> list[dict[str, Any]]:
-    """Held-out curves of videos spread from the highest true score down, whatever was predicted."""
-    data, lead = method.data, method.scales[0].name
-    curves = np.full(len(data.frame), np.nan)
-    for fold in folds:
-        curves[fold.outputs["rows"]] = fold.outputs[f"curve.{lead}"]
+    data, lead, curves = method.data, method.scales[0].name, held_out_curve(method, folds)
     units = method.units
     videos = data.video_of_row[units.index] if method.frame_level else units.index
-    ranked = units[lead].groupby(videos).max().dropna().sort_values(ascending=False, kind="stable")
     timelines = []
-    for video, truth in ranked.iloc[
-        np.unique(np.arange(TIMELINES) * len(ranked) // TIMELINES)
-    ].items():
+    for video, truth in spread(units[lead].groupby(videos).max()).items():
         rows = data.rows(video)
         rows = rows[~np.isnan(curves[rows])]
         tops = peaks(curves[rows], PEAKS)

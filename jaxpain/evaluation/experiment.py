@@ -2,17 +2,21 @@
 
 import contextlib
 import copy
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from etils import epath
 
 from jaxpain.config import Config
 from jaxpain.data.dataset import Dataset
+from jaxpain.data.source import Clip
 from jaxpain.data.store import open_dataset, require_source
 from jaxpain.errors import InputError, NewerFormat
-from jaxpain.evaluation import intervals, runs, summary
+from jaxpain.evaluation import baselines, groups, intervals, overlap, runs, summary
+from jaxpain.evaluation.baselines import Baselines, Measured
 from jaxpain.evaluation.crossval import CrossValidation, Fold
 from jaxpain.evaluation.details import run_details
 from jaxpain.evaluation.predictions import prediction_table
@@ -32,7 +36,7 @@ def run_experiment(config: Config, workdir: files.PathLike, data: Dataset | None
     check_inputs(config)
     kind = method_module(config.method).METHOD
     with locks.exclusive(folder) if hosts.is_first() else contextlib.nullcontext():
-        earlier = runs.earlier_record(folder)
+        earlier = runs.require_room(folder, external=False)
         hosts.barrier()
         if earlier and not runs.is_current(earlier):
             runs.clear_outdated(folder)
@@ -41,6 +45,8 @@ def run_experiment(config: Config, workdir: files.PathLike, data: Dataset | None
         defaults = _fill_in(config, kind.defaults() | (earlier["defaults"] if earlier else {}))
         data = data or hosts.first_then_rest(lambda: open_dataset(config.data))
         method = kind(config, data)
+        summary.require_cut(config.eval.cut, method.scales[0])
+        grouped = groups.chosen(config.eval.groups, [*data.videos, *data.refused])
         evaluation, record = CrossValidation(method, folder), runs.new_record(method, defaults)
         if earlier:
             runs.require_same_run(folder, earlier, record)
@@ -54,7 +60,7 @@ def run_experiment(config: Config, workdir: files.PathLike, data: Dataset | None
             f"{len(data.videos)} videos, {len(set(data.subjects))} subjects, {len(data.frame):,} "
             f"frames. This run needs {evaluation.fit_count} fits, on {devices}."
         )
-        evaluation.run(keep=functools.partial(_keep, folder, method, to_points))
+        evaluation.run(keep=functools.partial(_keep, folder, method, to_points, grouped))
         hosts.barrier()
         return Run(folder)
 
@@ -83,16 +89,18 @@ def _keep(
     folder: epath.Path,
     method: Method,
     to_points: LandmarkMap | None,
+    grouped: dict[str, Any],
     folds: list[Fold],
     fit: Callable[[], Model],
 ) -> None:
     """Writes the evaluation first, so that a failure in the last fit loses none of it."""
     if hosts.is_first():
-        table = prediction_table(method, folds)
+        clips = overlap.clips_of(method.config.data, method.data)
+        measured = _measured(method)
+        table = prediction_table(method, folds, measured)
         spreadsheets.write_csv(folder / runs.PREDICTIONS, table)
-        files.write_json(
-            folder / runs.DETAILS, {"predictions": len(table), **run_details(method, folds)}
-        )
+        details = {"predictions": len(table), **run_details(method, folds), "groups": grouped}
+        files.write_json(folder / runs.DETAILS, details)
         files.write_json(folder / runs.METRICS, Run(folder).metrics)
     if not method.config.eval.refit:
         return
@@ -100,7 +108,30 @@ def _keep(
     if hosts.any_host(not _is_whole(folder / runs.MODEL))[0]:
         model = fit()
         if hosts.is_first():
-            storage.save_model(folder / runs.MODEL, model, _card(method, Run(folder)), to_points)
+            run = Run(folder)
+            training = _training(method, run, clips or [], measured)
+            storage.save_model(folder / runs.MODEL, model, _card(method, run), to_points, training)
+
+
+def _measured(method: Method) -> Measured:
+    """What the baselines read of each video that the method scores."""
+    if method.frame_level:
+        return {}
+    data, rows = method.data, map(method.data.rows, method.units.index)
+    moved = np.array([baselines.movement(data.time[own], data.landmarks[own]) for own in rows])
+    return baselines.known({baselines.MOVEMENT: moved})
+
+
+def _training(method: Method, run: Run, clips: list[Clip], measured: Measured) -> storage.Training:
+    fitted = {
+        name: Baselines.fit(run.scale(name), run.rows(name).truth.to_numpy(), {})
+        for name in run.metrics
+    }
+    for scale, truth in zip(method.scales, method.truth.T, strict=True):
+        fitted[scale.name] = Baselines.fit(scale, truth, measured)
+    return storage.Training(
+        overlap.hashes(clips), {name: dataclasses.asdict(one) for name, one in fitted.items()}
+    )
 
 
 def _is_whole(model: epath.Path) -> bool:

@@ -12,7 +12,7 @@ from etils import epath
 from jaxpain import scales
 from jaxpain.config import NOT_IN_RESULTS, flatten
 from jaxpain.errors import InputError
-from jaxpain.evaluation.summary import summarise
+from jaxpain.evaluation import groups, summary
 from jaxpain.methods.base import Method
 from jaxpain.runtime import devices, files, hosts, outputs, spreadsheets
 from jaxpain.runtime.files import Settings
@@ -25,37 +25,62 @@ DETAILS, REPORT, MODEL = "details.json", "report.html", "model"
 FITS, CHECKPOINTS = "fits", "checkpoints"
 RESULTS = (PREDICTIONS, METRICS, DETAILS, REPORT, MODEL, FITS, CHECKPOINTS)
 PACKAGES = ("jaxpain", "jax", "flax", "optax", "numpy", "scipy", "scikit-learn")
+EXTERNAL = "external"  # the protocol of a saved model on other data
 SPLIT_NOTES = {
     "random_frames": "Frames were split at random, so near copies of each test frame were trained "
     "on. The figure does not hold for new people.",
     "video": "Videos were split at random, so each test person was trained on. The figure does not "
     "hold for new people.",
 }
-FIX = "Repeat the training command to finish the run."
+FIX = "Repeat the command that made the run, to finish it."
 
 
-def earlier_record(folder: epath.Path) -> dict[str, Any] | None:
+def earlier_record(folder: epath.Path, flag: str = "--workdir") -> dict[str, Any] | None:
     """config.json of the run that has left results in `folder`, if one has."""
     has_results = any((folder / name).exists() for name in RESULTS)
     if not has_results and not (folder / CONFIG).exists():
-        outputs.require_room_for_page(folder / REPORT, "--workdir")
+        outputs.require_room_for_page(folder / REPORT, flag)
         return None
-    fix = "The folder holds files that may not be this run's, so give a new --workdir."
+    fix = f"The folder holds files that may not be this run's, so give a new {flag}."
     record = files.read_json(folder / CONFIG, fix)
     if not (isinstance(record, dict) and {"format", "config", "versions"} <= record.keys()):
-        raise outputs.refusal(folder / CONFIG, "--workdir")
+        raise outputs.refusal(folder / CONFIG, flag)
     files.require_format(folder / CONFIG, record, FORMAT)
     return record if has_results else None
 
 
-def new_record(method: Method, defaults: Settings) -> dict[str, Any]:
-    config, data = method.config, method.data
+def require_room(folder: epath.Path, external: bool) -> dict[str, Any] | None:
+    """`earlier_record`, where neither a training run nor an evaluation replaces the other."""
+    flag = "--out" if external else "--workdir"
+    record = earlier_record(folder, flag)
+    if record and (record["config"]["eval"]["protocol"] == EXTERNAL) != external:
+        what = "a training run" if external else "the evaluation of a saved model"
+        raise InputError(f"{folder} holds {what}. Give another {flag}.")
+    return record
+
+
+def training_run(model: files.PathLike) -> Run | None:
+    """The run, if `model` names a whole one and not only its model."""
+    folder = files.absolute(model)
+    return Run(folder) if all((folder / name).exists() for name in (MODEL, DETAILS)) else None
+
+
+def record_of(config: Settings) -> dict[str, Any]:
+    """The part of config.json that does not depend on the data."""
     versions = {name: importlib.metadata.version(name) for name in PACKAGES}
-    split = filter(None, [SPLIT_NOTES.get(config.eval.protocol)])
-    record = {
+    return {
         "format": FORMAT,
         "code": code_version(),
-        "config": dataclasses.asdict(config),
+        "config": config,
+        "versions": {"python": platform.python_version(), **versions},
+        "devices": devices.described(),
+    }
+
+
+def new_record(method: Method, defaults: Settings) -> dict[str, Any]:
+    config, data = method.config, method.data
+    split = filter(None, [SPLIT_NOTES.get(config.eval.protocol)])
+    record = record_of(dataclasses.asdict(config)) | {
         "defaults": defaults,
         "data": {
             "layout": data.layout,
@@ -71,8 +96,6 @@ def new_record(method: Method, defaults: Settings) -> dict[str, Any]:
         },
         "weights": method.encoder.key if method.encoder else "",
         "notes": [*data.notes, *split, *method.notes(config)],
-        "versions": {"python": platform.python_version(), **versions},
-        "devices": devices.described(),
     }
     return files.plain(record)
 
@@ -116,11 +139,12 @@ def require_same_run(
 
 
 class Run:
-    """A finished run, as `jaxpain.train` returns it.
+    """A finished run, as `jaxpain.train` and `jaxpain.evaluate` return it.
 
     Attributes:
       metrics: the figures of metrics.json, by scale.
       predictions: the held-out rows of predictions.csv.
+      refused: a row for each video that got no score, with the reason.
       folder: where the run is.
     """
 
@@ -128,10 +152,13 @@ class Run:
         self.folder = files.absolute(folder)
         self.record = files.read_json(self.folder / CONFIG, "Give the folder of a run.")
         files.require_format(self.folder / CONFIG, self.record, FORMAT)
+        self.details = files.read_json(self.folder / DETAILS, FIX)
         self.config, self.data = self.record["config"], self.record["data"]
         self.notes: list[str] = self.record["notes"]
         self.protocol: str = self.config["eval"]["protocol"]
-        self.details = files.read_json(self.folder / DETAILS, FIX)
+        self.refused = pd.DataFrame(
+            self.details.get("refused", []), columns=["subject", "video", "reason", "scores"]
+        )
         try:
             self.predictions = spreadsheets.read_csv(
                 self.folder / PREDICTIONS, ("subject", "video", "scale")
@@ -146,15 +173,30 @@ class Run:
 
     @functools.cached_property
     def metrics(self) -> dict[str, dict[str, Any]]:
-        summary = summarise(
-            self.predictions,
-            self.protocol not in SPLIT_NOTES,
-            widths_vary=self.record["format"] > 1,
-        )
-        return {
-            name: {**figures, "label": self.label(name), "notes": self.notes}
-            for name, figures in summary.items()
-        }
+        cuts = {name: self._cut(name) for name in self.predictions.scale.unique()}
+        by_subject = self.protocol not in (EXTERNAL, *SPLIT_NOTES)
+        found = summary.summarise(self.predictions, cuts, by_subject, self.record["format"] > 1)
+        for name, figures in found.items():
+            figures |= {"refused": len(self.refused), "label": self.label(name)}
+            if self.output(name) != name:
+                figures["output"] = self.output(name)
+            if grouped := self.details.get("groups"):
+                figures["by_group"] = {
+                    heading: groups.by_group(self.rows(name), values, self.refused, cuts[name])
+                    for heading, values in grouped.items()
+                }
+            figures["notes"] = self.notes
+        return found
+
+    def _cut(self, scale: str) -> float:
+        asked = self.config["eval"].get("cut")
+        if asked is not None and scale == self.lead:
+            return asked
+        return summary.usual_cut(self.scale(scale), self.rows(scale).frame.notna().any())
+
+    def output(self, scale: str) -> str:
+        """The model's output that `scale` is compared with, which is usually the same scale."""
+        return self.record.get("outputs", {}).get(scale, scale)
 
     def rows(self, scale: str | None = None) -> pd.DataFrame:
         return self.predictions[self.predictions.scale == (scale or self.lead)]
@@ -163,7 +205,8 @@ class Run:
         return scales.label(scale, self.data["partial_pspi"])
 
     def scale(self, name: str) -> scales.Scale:
-        ranges = {scale["name"]: scales.Scale(**scale) for scale in self.data["scales"]}
+        listed = [*self.record.get("model", {}).get("scales", []), *self.data["scales"]]
+        ranges = {scale["name"]: scales.Scale(**scale) for scale in listed}
         return {scales.PSPI.name: scales.PSPI, scales.PSPI_GROUP.name: scales.PSPI_GROUP, **ranges}[
             name
         ]

@@ -1,38 +1,61 @@
 """From the table of held-out predictions to the figures of metrics.json."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxpain.evaluation import intervals, metrics, significance
-from jaxpain.scales import PSPI, PSPI_GROUP, has_fractions
+from jaxpain.errors import InputError
+from jaxpain.evaluation import agreement, baselines, bootstrap, intervals, metrics, significance
+from jaxpain.scales import PSPI, PSPI_GROUP, Scale, has_fractions
 
 WITH_REFERENCE, WITHOUT_REFERENCE = "with_reference", "without_reference"
+INTERVAL = ("interval_low", "interval_high")  # the columns of a saved model's own 90% interval
 LEVELS = ("low", "middle", "high")
-RESAMPLES = 2000
-BOOTSTRAP_SEED = 0
 LEAST_SUBJECTS = 5  # a bootstrap of fewer supports no claim
+USUAL_CUT = 0.4  # of a scale: 4 of 10
 
 
 def summarise(
-    predictions: pd.DataFrame, by_subject: bool, widths_vary: bool = True
+    predictions: pd.DataFrame, cuts: Mapping[str, float], by_subject: bool, widths_vary: bool = True
 ) -> dict[str, dict[str, Any]]:
     """Figures for each scale. Intervals for new people need folds that are `by_subject`."""
     summary = {}
     for name, rows in predictions.groupby("scale", sort=False):
-        figures = _classes(rows) if name == PSPI_GROUP.name else _scores(rows)
-        figures |= {"n": len(rows), "subjects": rows.subject.nunique()}
-        figures["beats_baseline"] = bool(
-            figures["gain_interval"][0] > 0
-            and figures["subjects"] >= LEAST_SUBJECTS
-            and significance.sign_flip(_gains(rows)) <= significance.LEVEL
-        )
-        if by_subject and name != PSPI.name:
+        if not is_same_scale(rows):
+            figures = agreement.correlations(rows, False) | agreement.auc(rows, cuts[name])
+        else:
+            figures = _classes(rows) if name == PSPI_GROUP.name else _scores(rows, cuts[name])
+            figures |= _against_baselines(rows)
+        if _has(rows, INTERVAL[0]):
+            figures |= _own_intervals(rows)
+        elif by_subject and name != PSPI.name:
             figures |= _intervals(rows, widths_vary)
-        summary[str(name)] = figures
+        summary[str(name)] = figures | {"n": len(rows), "subjects": rows.subject.nunique()}
     return summary
+
+
+def usual_cut(scale: Scale, frame_level: bool) -> float:
+    """The least true score that counts as pain. In a coded frame, any movement counts."""
+    return 1.0 if frame_level else round(float(scale.restore(USUAL_CUT)), 9)
+
+
+def require_cut(cut: float | None, scale: Scale) -> None:
+    if cut is not None and not scale.low < cut <= scale.high:
+        raise InputError(
+            f"The cut is {cut:g}, which does not divide {scale}. Set eval.cut to the least score "
+            f"that counts as pain, above {scale.low:g} and at most {scale.high:g}."
+        )
+
+
+def is_same_scale(rows: pd.DataFrame) -> bool:
+    """Whether the predictions are in the truth's units, so that they have an error."""
+    return _has(rows, "rounded")
+
+
+def _has(rows: pd.DataFrame, column: str) -> bool:
+    return column in rows and bool(rows[column].notna().any())
 
 
 def errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
@@ -49,10 +72,37 @@ def headline_errors(rows: pd.DataFrame, column: str = "rounded") -> pd.Series:
     return errors(rows, column) / (shares * rows.truth.nunique())
 
 
-def _gains(rows: pd.DataFrame) -> np.ndarray:
-    """Each subject's part of the gain over the baseline."""
-    gains = headline_errors(rows, "baseline") - headline_errors(rows)
-    return gains.groupby(rows.subject).sum().to_numpy()
+def against(rows: pd.DataFrame, column: str) -> dict[str, Any]:
+    """The model's `gain` over the baseline in `column`, its chance `p`, and whether it `beats` it.
+
+    A bootstrap of few subjects is too narrow, so a claim needs the sign-flip test as well.
+    """
+    gains = headline_errors(rows, column) - headline_errors(rows)
+    if rows.scale.iloc[0] == PSPI_GROUP.name:
+        found = _uar_estimates(rows)
+    else:
+        found = agreement.means(gains.to_frame("gain"), rows.subject)
+    by_subject = gains.groupby(rows.subject).sum().to_numpy()
+    p = significance.sign_flip(by_subject)
+    beats = found["gain_interval"][0] > 0 and p <= significance.LEVEL
+    return {
+        "gain": found["gain"],
+        "gain_interval": found["gain_interval"],
+        "p": p,
+        "beats": bool(beats and len(by_subject) >= LEAST_SUBJECTS),
+    }
+
+
+def _against_baselines(rows: pd.DataFrame) -> dict[str, Any]:
+    figures = against(rows, "baseline")
+    figures["beats_baseline"] = figures.pop("beats")
+    for name in baselines.MEASURES:
+        if _has(rows, column := baselines.column(name)):
+            found = agreement.means(errors(rows, column).to_frame("mae"), rows.subject)
+            found |= against(rows, column)
+            figures[f"beats_{name}"] = found.pop("beats")
+            figures |= {f"{column}_{key}": value for key, value in found.items()}
+    return figures
 
 
 def ways_of_scoring(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -84,6 +134,17 @@ def _intervals(rows: pd.DataFrame, widths_vary: bool) -> dict[str, Any]:
     return figures
 
 
+def _own_intervals(rows: pd.DataFrame) -> dict[str, Any]:
+    """How a saved model's intervals fared on other data."""
+    low, high = (rows[name] for name in INTERVAL)
+    covered = rows.truth.between(low - 1e-6, high + 1e-6).astype(float).where(low.notna())
+    return {
+        "half_width": float((high - low).mean() / 2),
+        "coverage": float(covered.mean()),
+        "by_level": _by_level(rows.assign(covered=covered)),
+    }
+
+
 def _by_level(videos: pd.DataFrame) -> dict[str, dict[str, float]]:
     """Figures for each third of the range that the true scores span."""
     edges = np.linspace(videos.truth.min(), videos.truth.max(), len(LEVELS) + 1)
@@ -105,27 +166,29 @@ def _agreement(videos: pd.DataFrame, whole: bool) -> dict[str, float]:
     }
 
 
-def _scores(rows: pd.DataFrame) -> dict[str, Any]:
-    gaps = rows[["rounded", "baseline"]].sub(rows.truth, axis=0).abs().assign(count=1)
-    sums = gaps.groupby(rows.subject).sum().to_numpy()
-    both = rows[["truth", "prediction"]]
+def _scores(rows: pd.DataFrame, cut: float) -> dict[str, Any]:
+    gaps = pd.DataFrame({"mae": errors(rows), "baseline_mae": errors(rows, "baseline")})
     return {
-        "mae": metrics.mae(rows.truth, rows.rounded),
-        "baseline_mae": metrics.mae(rows.truth, rows.baseline),
+        **agreement.means(gaps, rows.subject),
         "unrounded_mae": metrics.mae(rows.truth, rows.prediction),
-        "icc": metrics.icc(rows.truth, rows.prediction),
-        "pearson": metrics.pearson(rows.truth, rows.prediction),
-        "within_subject_r": metrics.pearson(
-            *(both - both.groupby(rows.subject).transform("mean")).T.to_numpy()
-        ),
-        "bias": float((rows.prediction - rows.truth).mean()),
-        "mae_interval": _bootstrap(sums, lambda total: total[:, 0] / total[:, 2]),
-        "gain_interval": _bootstrap(sums, lambda total: (total[:, 1] - total[:, 0]) / total[:, 2]),
+        **agreement.correlations(rows),
+        **agreement.limits_of_agreement(rows),
+        **agreement.auc(rows, cut),
+        **agreement.detection(rows, cut),
     }
 
 
 def _classes(rows: pd.DataFrame) -> dict[str, Any]:
     rows = rows.astype(dict.fromkeys(("truth", "rounded", "baseline"), int))
+    baseline = metrics.classification(rows.truth, rows.baseline)
+    return metrics.classification(rows.truth, rows.rounded) | {
+        "baseline_accuracy": baseline["accuracy"],
+        "baseline_uar": baseline["uar"],
+        "uar_interval": _uar_estimates(rows)["uar_interval"],
+    }
+
+
+def _uar_estimates(rows: pd.DataFrame) -> dict[str, Any]:
     groups = np.arange(PSPI_GROUP.high + 1)
     confusions = np.array(
         [
@@ -136,17 +199,9 @@ def _classes(rows: pd.DataFrame) -> dict[str, Any]:
             for _, own in rows.groupby("subject")
         ]
     )
-    baseline = metrics.classification(rows.truth, rows.baseline)
-    return metrics.classification(rows.truth, rows.rounded) | {
-        "baseline_accuracy": baseline["accuracy"],
-        "baseline_uar": baseline["uar"],
-        "uar_interval": _bootstrap(confusions, lambda total: metrics.uar(total[:, 0])),
-        "gain_interval": _bootstrap(confusions, lambda total: metrics.uar(total) @ [1, -1]),
-    }
 
+    def figures(drawn: bootstrap.Draws) -> dict[str, np.ndarray]:
+        model, baseline = metrics.uar(np.tensordot(drawn, confusions, 1)).T
+        return {"uar": model, "gain": model - baseline}
 
-def _bootstrap(sums: np.ndarray, figure: Callable[[np.ndarray], np.ndarray]) -> list[float]:
-    """The 95% percentile interval of `figure` when subjects, the rows of `sums`, are redrawn."""
-    drawn = np.random.default_rng(BOOTSTRAP_SEED).integers(len(sums), size=(RESAMPLES, len(sums)))
-    totals = np.array([sums[subjects].sum(axis=0) for subjects in drawn])
-    return np.quantile(figure(totals), [0.025, 0.975]).tolist()
+    return bootstrap.estimates(len(confusions), figures)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +40,22 @@ class Card:
     notes: list[str]
 
 
-def save_model(folder: epath.Path, model: Model, card: Card, to_points: LandmarkMap | None) -> None:
+@dataclass
+class Training:
+    """What an evaluation on other data needs to know of the training data. It names nobody."""
+
+    recordings: list[str] = field(default_factory=list)  # hashes
+    baselines: dict[str, files.Settings] = field(default_factory=dict)  # by scale
+    regions: dict[str, float] = field(default_factory=dict)  # where on the face the model looks
+
+
+def save_model(
+    folder: epath.Path,
+    model: Model,
+    card: Card,
+    to_points: LandmarkMap | None,
+    training: Training | None = None,
+) -> None:
     """`to_points` is for a model that was trained on landmarks other than the tracker's."""
     settings, arrays = model.store()
     arrays = arrays | (files.prefixed(LANDMARK_MAP, to_points._asdict()) if to_points else {})
@@ -52,8 +67,16 @@ def save_model(folder: epath.Path, model: Model, card: Card, to_points: Landmark
         "scales": [dataclasses.asdict(scale) for scale in model.scales],
         "settings": settings,
         "card": dataclasses.asdict(card),
+        "training": dataclasses.asdict(training or Training()),
     }
     files.write_json(folder / DESCRIPTION, description)
+
+
+def read_training(folder: epath.Path) -> Training:
+    """It is empty for a model that was saved before these facts were kept."""
+    description = files.read_json(folder / DESCRIPTION, FIX)
+    with _blaming(folder / DESCRIPTION):
+        return Training(**description.get("training", {}))
 
 
 def fingerprint(folder: epath.Path) -> str:

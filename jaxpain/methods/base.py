@@ -33,6 +33,8 @@ SHARED_FIELDS = (
     "eval.protocol",
     "eval.folds",
     "eval.refit",
+    "eval.groups",
+    "eval.cut",
 )
 BACKBONE_FIELDS = ("precision", "model.backbone", "model.weights", "model.width")
 DIVERGED = (

@@ -1,6 +1,7 @@
 """The few kinds of plot that the pages are made of."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,22 +80,49 @@ def lines(
     return plot
 
 
+def _points(axes: Any, x: pd.Series, y: pd.Series) -> None:
+    axes.plot(x, y, "o", color=BLUE, alpha=0.4, markersize=4, rasterized=len(x) > 2000)
+
+
 def against_truth(
-    plot: Plot, truth: pd.Series, prediction: pd.Series, scale: Scale, label: str
+    plot: Plot, rows: pd.DataFrame, scale: Scale, label: str, output: str | None = None
 ) -> Plot:
+    """`output` names a prediction that is not in the scale's units."""
     with plot.drawing() as figure:
         axes, ends = figure.subplots(), (scale.low, scale.high)
-        axes.plot(ends, ends, color=GREY, linewidth=1)
-        axes.plot(
-            truth,
-            prediction,
-            "o",
-            color=BLUE,
-            alpha=0.4,
-            markersize=4,
-            rasterized=len(truth) > 2000,
-        )
-        axes.set(xlabel=f"true {label}", ylabel=f"predicted {label}")
+        if output is None:
+            axes.plot(ends, ends, color=GREY, linewidth=1)
+        _points(axes, rows.truth, rows.prediction)
+        axes.set(xlabel=f"true {label}", ylabel=output or f"predicted {label}")
+    return plot
+
+
+def bland_altman(plot: Plot, rows: pd.DataFrame, figures: Mapping[str, Any], label: str) -> Plot:
+    with plot.drawing() as figure:
+        axes = figure.subplots()
+        _points(axes, (rows.prediction + rows.truth) / 2, rows.prediction - rows.truth)
+        for key, style in (("upper_limit", "--"), ("bias", "-"), ("lower_limit", "--")):
+            if np.isfinite(figures[key]):
+                axes.axhline(figures[key], color=ORANGE, linestyle=style, linewidth=1)
+                text, place = f"{key.replace('_', ' ')}\n{figures[key]:.2f}", (1.01, figures[key])
+                axes.text(*place, text, transform=axes.get_yaxis_transform(), va="center", size=9)
+            if np.isfinite(ends := figures[f"{key}_interval"]).all():
+                axes.axhspan(*ends, color=ORANGE, alpha=0.12, linewidth=0)
+        axes.set(xlabel=f"mean of predicted and true {label}", ylabel="predicted less true")
+    return plot
+
+
+def roc(plot: Plot, rows: pd.DataFrame, figures: Mapping[str, Any]) -> Plot:
+    from sklearn.metrics import roc_curve  # scikit-learn would slow down `predict`
+
+    with plot.drawing() as figure:
+        axes = figure.subplots()
+        axes.plot((0, 1), (0, 1), color=GREY, linewidth=1)
+        axes.plot(*roc_curve(rows.truth >= figures["cut"], rows.prediction)[:2], color=BLUE)
+        if "sensitivity" in figures:
+            axes.plot(1 - figures["specificity"], figures["sensitivity"], "o", color=ORANGE)
+        axes.text(1, 0.03, f"AUC {figures['auc']:.2f}", ha="right")
+        axes.set(xlabel="1 - specificity", ylabel="sensitivity")
     return plot
 
 

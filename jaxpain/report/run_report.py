@@ -10,7 +10,7 @@ from jaxpain.evaluation.runs import Run
 from jaxpain.evaluation.summary import WITH_REFERENCE, WITHOUT_REFERENCE
 from jaxpain.face.preprocess import VIEWS
 from jaxpain.methods import figures, method_module
-from jaxpain.report import faces, plots, tables
+from jaxpain.report import faces, plots, statistics, tables
 from jaxpain.report.page import Item, Page, Plot, Table
 
 SPLITS = {
@@ -23,34 +23,76 @@ SPLITS = {
 
 def write_report(run: Run, photos: bool = False) -> None:
     """With `photos`, faces are shown as they are, which identifies the people."""
+    is_external = run.protocol == runs.EXTERNAL
+    if photos and is_external:
+        raise InputError(
+            f"{run.folder} is an evaluation, which keeps no faces. Leave out --photos."
+        )
     data = Dataset(run.data["folder"]) if photos else None
     if data and data.fingerprint != run.data["fingerprint"]:
         raise InputError(f"{data.folder} is no longer this run's data. Leave out --photos.")
-    split = f"{len(run.details['folds'])} {SPLITS[run.protocol]}"
-    caption = (
-        f"Held-out results over {split}. The baseline is the best constant of the training folds. "
-        "Coverage is measured on subjects who did not set the interval's width."
-    )
+    inputs, fit = ([], []) if is_external else _method_figures(run, data)
     versions = ", ".join(f"{name} {version}" for name, version in run.record["versions"].items())
-    method, row = (
-        method_module(run.config["method"]).METHOD,
-        np.array([run.details["example"]["row"]]),
-    )
-    example = {view: data.faces(row, view)[0] for view in VIEWS} if data else {}
     page = Page(
-        f"{run.folder.name}: {run.config['method']}, {split}",
+        f"{run.folder.name}: {run.config['method']}, {_split(run)}",
         *tables.headline(run),
         run.notes,
         {
-            "Results": [Table("results", caption, tables.results(run)), *_breakdowns(run)],
-            "The data": [*_data(run), *map(_drawn, method.input_figures(run.details, example))],
-            "The errors": _errors(run),
-            "The fit": [*map(_drawn, method.fit_figures(run.details, run.label(run.lead)))],
+            "Results": [Table("results", _caption(run), tables.results(run))],
+            "Statistics": [*statistics.items(run), *_breakdowns(run)],
+            "Groups and refusals": [*statistics.by_group(run), *statistics.refusals(run)],
+            "The data": [*_data(run), *inputs],
+            "The errors": _errors(run) if tables.has_errors(run) else _scatters(run),
+            "The fit": fit,
             "Scores over time": _timelines(run, data),
         },
         f"95% intervals are from a bootstrap over subjects. Run with {versions}.",
     )
     page.save(run.folder / runs.REPORT)
+
+
+def _split(run: Run) -> str:
+    if run.protocol == runs.EXTERNAL:
+        return f"evaluated on {run.data['videos']} videos of {run.data['subjects']} subjects"
+    return f"{len(run.details['folds'])} {SPLITS[run.protocol]}"
+
+
+def _caption(run: Run) -> str:
+    if not tables.has_errors(run):
+        return "How each output follows its label. The AUC is for a label at or above the cut."
+    if run.protocol == runs.EXTERNAL:
+        return (
+            f"Results of the saved model, {_split(run)}. The baseline is the best constant of its "
+            "training data. Coverage is that of the model's own intervals."
+        )
+    return (
+        f"Held-out results over {_split(run)}. The baseline is the best constant of the training "
+        "folds. Coverage is measured on subjects who did not set the interval's width."
+    )
+
+
+def _method_figures(run: Run, data: Dataset | None) -> tuple[list[Item], list[Item]]:
+    """What the method sees of a face, and what its fits found."""
+    method = method_module(run.config["method"]).METHOD
+    row = np.array([run.details["example"]["row"]])
+    example = {view: data.faces(row, view)[0] for view in VIEWS} if data else {}
+    return (
+        [*map(_drawn, method.input_figures(run.details, example))],
+        [*map(_drawn, method.fit_figures(run.details, run.label(run.lead)))],
+    )
+
+
+def _scatters(run: Run) -> list[Item]:
+    return [
+        plots.against_truth(
+            Plot(f"against_truth_{number}", f"{run.output(name)} against {run.label(name)}."),
+            run.rows(name),
+            run.scale(name),
+            run.label(name),
+            run.output(name),
+        )
+        for number, name in enumerate(run.metrics)
+    ]
 
 
 def _breakdowns(run: Run) -> list[Item]:
@@ -86,7 +128,7 @@ def _data(run: Run) -> list[Item]:
         plot = Plot(f"scores_{number}", f"True {label} scores.")
         unit = "videos" if rows.frame.isna().all() else "frames"
         items.append(plots.bars(plot, counts.rename_axis(label).to_frame(), unit))
-    if not tables.is_classes(run) and len(correlations := tables.correlations(run)) > 1:
+    if run.rows().frame.isna().all() and len(correlations := tables.correlations(run)) > 1:
         items.append(
             Table("correlations", "Pearson's r between the scales.", correlations.reset_index())
         )
@@ -109,9 +151,7 @@ def _errors(run: Run) -> list[Item]:
         drawn.append(Table("per_class", "Figures for each group.", tables.per_class(run)))
     else:
         plot = Plot("against_truth", "Each held-out video's prediction against its true score.")
-        drawn.append(
-            plots.against_truth(plot, rows.truth, rows.prediction, run.scale(run.lead), label)
-        )
+        drawn.append(plots.against_truth(plot, rows, run.scale(run.lead), label))
     return [
         *drawn,
         *listed,
@@ -143,8 +183,8 @@ def _timelines(run: Run, data: Dataset | None) -> list[Item]:
             ),
             np.array(line["time"]),
             np.array(line["scores"], float),
-            run.scale(line["scale"]),
-            run.label(line["scale"]),
+            run.scale(run.output(line["scale"])),
+            run.label(run.output(line["scale"])),
             line["peaks"],
             np.array(line["landmarks"]),
             data.faces(np.array(line["rows"]), "crop") if data else None,

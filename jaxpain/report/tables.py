@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxpain.evaluation import metrics
+from jaxpain.evaluation import baselines, metrics
 from jaxpain.evaluation.runs import Run
-from jaxpain.evaluation.summary import LEAST_SUBJECTS, errors
+from jaxpain.evaluation.summary import LEAST_SUBJECTS, errors, is_same_scale
 from jaxpain.scales import GROUP_NAMES, PSPI_GROUP
 
 SCORE_COLUMNS = {
@@ -16,6 +16,12 @@ SCORE_COLUMNS = {
     "icc": "ICC",
     "pearson": "Pearson r",
     "coverage": "90% interval coverage",
+}
+CORRELATION_COLUMNS = {
+    "pearson": "Pearson r",
+    "within_subject_r": "r within subjects",
+    "auc": "AUC",
+    "cut": "cut",
 }
 PAPER_COLUMNS = {
     "accuracy": "accuracy",
@@ -38,27 +44,64 @@ def is_classes(run: Run) -> bool:
     return run.lead == PSPI_GROUP.name
 
 
-def headline(run: Run) -> tuple[str, str]:
-    """The score with its interval, and a sentence on whether it beats the baseline."""
-    figures = run.metrics[run.lead]
-    key, form = ("uar", ".1%") if is_classes(run) else ("mae", ".2f")
+def has_errors(run: Run) -> bool:
+    """False where the model's output is in other units than the labels."""
+    return is_same_scale(run.rows())
+
+
+def with_interval(figures: dict[str, Any], key: str, form: str = ".2f") -> str:
+    if np.isnan(figures[key]):
+        return "undefined"
     low, high = figures[f"{key}_interval"]
-    score = f"{figures['label']}: {key.upper()} {figures[key]:{form}}"
-    answer = f"{score} (95% interval {low:{form}} to {high:{form}})"
+    interval = "" if np.isnan(low) else f" (95% interval {low:{form}} to {high:{form}})"
+    return f"{figures[key]:{form}}{interval}"
+
+
+def headline(run: Run) -> tuple[str, str]:
+    """The score with its interval, and sentences on the baselines and the refused videos."""
+    figures = run.metrics[run.lead]
+    if has_errors(run):
+        key, form = ("uar", ".1%") if is_classes(run) else ("mae", ".2f")
+        answer = f"{figures['label']}: {key.upper()} {with_interval(figures, key, form)}"
+        verdict = _verdict(figures, key, form)
+    else:
+        answer = (
+            f"{figures['output']} and {figures['label']}: r {with_interval(figures, 'pearson')}"
+        )
+        verdict = [
+            f"The AUC for {figures['label']} of {figures['cut']:g} or more is "
+            f"{with_interval(figures, 'auc')}. The two are in different units, so there is no "
+            "error to give."
+        ]
+    if refused := len(run.refused):
+        verdict.append(
+            f"{refused} of {refused + run.data['videos']} videos got no score, and the figures "
+            "leave them out."
+        )
+    return answer, " ".join(verdict)
+
+
+def _verdict(figures: dict[str, Any], key: str, form: str) -> list[str]:
     baseline = f"the constant baseline, which scores {figures[f'baseline_{key}']:{form}}"
     least, most = figures["gain_interval"]
     gain = f"The 95% interval of the gain is {least:{form}} to {most:{form}}."
     if figures["subjects"] < LEAST_SUBJECTS:
-        return answer, f"There are too few subjects to tell whether the model beats {baseline}."
-    if figures["beats_baseline"]:
-        return answer, f"The model beats {baseline}. {gain}"
-    return answer, f"As far as this data shows, the model is no better than {baseline}. {gain}"
+        return [f"There are too few subjects to tell whether the model beats {baseline}."]
+    no_better = "As far as this data shows, the model is no better than"
+    said = [f"{'The model beats' if figures['beats_baseline'] else no_better} {baseline}. {gain}"]
+    for name, words in baselines.MEASURES.items():
+        if (beats := figures.get(f"beats_{name}")) is not None:
+            mae = figures[f"{baselines.column(name)}_mae"]
+            said.append(f"It {'beats' if beats else 'does not beat'} {words} ({mae:.2f}).")
+    return said
 
 
 def results(run: Run) -> pd.DataFrame:
     columns = CLASS_COLUMNS if is_classes(run) else SCORE_COLUMNS
-    table = pd.DataFrame(run.metrics.values())
     kept = {"label": "scale", "n": "n", **columns, "coverage": SCORE_COLUMNS["coverage"]}
+    if not has_errors(run):
+        kept = {"label": "label", "output": "compared with", "n": "n", **CORRELATION_COLUMNS}
+    table = pd.DataFrame(run.metrics.values())
     return table[[name for name in kept if name in table]].rename(columns=kept)
 
 
