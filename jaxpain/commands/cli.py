@@ -26,6 +26,7 @@ COMMANDS = [
     "report",
     "compare",
     "reproduce",
+    "app",
     "weights",
 ]
 INTERRUPTED, TERMINATED = 130, 143

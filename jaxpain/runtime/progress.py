@@ -2,15 +2,21 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
 log = logging.getLogger("jaxpain")
+Watcher = Callable[[int], None]
+# Where one is set, it is told each bar's count instead. It can stop the work by raising.
+watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 def bar(what: str, items: Iterable[Any] | None = None, total: float | None = None) -> tqdm:
+    if (watch := watcher.get()) and items is not None:
+        return tqdm(_watched(items, watch), disable=True)
     counted = total is not None or hasattr(items, "__len__")
     share = "{percentage:3.0f}%|{bar:20}| {elapsed} gone, {remaining} left"
     return tqdm(
@@ -24,3 +30,9 @@ def bar(what: str, items: Iterable[Any] | None = None, total: float | None = Non
         smoothing=0,
         delay=1,
     )
+
+
+def _watched[Item](items: Iterable[Item], watch: Watcher) -> Iterator[Item]:
+    for count, item in enumerate(items):
+        watch(count)
+        yield item

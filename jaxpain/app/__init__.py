@@ -1,0 +1,1 @@
+"""A local page that shows what `inference/` makes of recordings and of a camera."""

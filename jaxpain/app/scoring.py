@@ -1,0 +1,90 @@
+"""Scores an upload by the code that `predict` uses, and keeps all that is long on disk."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxpain import scales
+from jaxpain.app import playback
+from jaxpain.app.uploads import Upload
+from jaxpain.inference.faces import Box
+from jaxpain.inference.predictor import Prediction, Predictor, Rest
+from jaxpain.report import recording, score_sheet, scores
+from jaxpain.runtime import files, spreadsheets
+
+DOWNLOADS = ("frames.csv", "episodes.csv", "page.html")
+CURVES, LANDMARKS = "curves.json", "landmarks.f32"
+NOT_THE_CHOSEN_FACE = (
+    "The face that you chose is not the one that was followed. Faces are counted from the left in "
+    "the first frame that has so many, and people have moved since. Show the landmarks to see who "
+    "was scored."
+)
+
+
+class Choice(NamedTuple):
+    """The face that the user chose, and where they saw it."""
+
+    face: int
+    frame: int
+    box: Box
+
+
+@dataclass
+class Scored:
+    rows: list[list]  # of scores.csv, without the name
+    summary: files.Settings  # for the list
+
+
+def curve_scales(predictor: Predictor) -> list[scales.Scale]:
+    """Those that the model may give a curve for, the leading one first."""
+    own = getattr(predictor.model, "curve_scales", None)
+    return own or list(dict.fromkeys([*predictor.model.scales, scales.PSPI]))
+
+
+def label(predictor: Predictor, scale: str) -> str:
+    return scales.label(scale, predictor.card.partial_pspi).replace("_", " ")
+
+
+def score(predictor: Predictor, upload: Upload, rest: Rest | None, choice: Choice | None) -> Scored:
+    prediction = predictor.predict(upload.path, rest, choice.face if choice else None)
+    folder, size = files.as_path(upload.folder), playback.picture_size(upload.path)
+    downloads = (folder / name for name in DOWNLOADS)
+    recording.write(Path(upload.name), prediction, predictor, False, *downloads)
+    files.write(folder / CURVES, json.dumps(files.plain(_curves(predictor, prediction, size))))
+    with files.atomic(folder / LANDMARKS) as scratch:
+        prediction.landmarks.astype("<f4").tofile(scratch)
+    found = [
+        {"label": label(predictor, name), "score": score, "interval": prediction.intervals[name]}
+        for name, score in prediction.scores.items()
+        if score is not None
+    ]
+    is_astray = choice and not choice.box.shows(prediction.landmarks[choice.frame], size)
+    warning = NOT_THE_CHOSEN_FACE if is_astray else None
+    summary = {"scores": found, "status": prediction.status, "warning": warning}
+    return Scored(scores.score_rows(prediction), files.plain(summary))
+
+
+def write_sheet(predictor: Predictor, results: Mapping[str, Scored | str], path: Path) -> None:
+    """scores.csv, from each name's scores or the reason why it failed."""
+
+    def rows(result: Scored | str) -> list[list]:
+        return result.rows if isinstance(result, Scored) else scores.failed_rows(predictor, result)
+
+    named = {name: [[name, *row] for row in rows(result)] for name, result in results.items()}
+    spreadsheets.write_csv(path, score_sheet.table(named))
+
+
+def _curves(predictor: Predictor, prediction: Prediction, size: tuple[int, int]) -> files.Settings:
+    frames = prediction.frames
+    drawn = [scale.name for scale in curve_scales(predictor) if scale.name in frames]
+    return {
+        "size": size,
+        "time": frames.time.to_numpy().round(6),
+        "leftOut": frames.left_out.tolist(),
+        "curves": {name: np.round(frames[name].to_numpy(float), 4) for name in drawn},
+        "episodes": prediction.episodes.to_dict("records"),
+    }

@@ -1,0 +1,43 @@
+// The recording that is open: its scores, its reference and its downloads.
+
+import { about, change } from "./api.js";
+import { $, element, fill, showProgress, showReferences, write } from "./dom.js";
+import * as player from "./player.js";
+import { intervalOf, stateOf, statusOf } from "./words.js";
+
+function scoreItem(scored) {
+  const value = element("dd", {}, element("b", {}, scored.score.toFixed(1)));
+  const interval = element("dd", { className: "quiet" }, intervalOf(scored));
+  return element("div", {}, element("dt", {}, scored.label), value, interval);
+}
+
+export function show(recording, references) {
+  $("review").hidden = !recording;
+  player.show(recording);
+  if (!recording) return;
+  const { id, name, scores = [] } = recording;
+  const path = `recordings/${id}`;
+  $("review").dataset.state = stateOf(recording);
+  write($("name"), name);
+  write($("status"), statusOf(recording));
+  $("status").ariaBusy = recording.state === "working";
+  write($("warning"), recording.warning);
+  fill($("scores"), scores, () => scores.map(scoreItem));
+  showProgress($("progress"), recording);
+
+  $("own-rest").hidden = !about.takesReference || !references.length;
+  showReferences($("own-reference"), references, recording.reference);
+  $("own-reference").onchange = ({ target }) =>
+    change("PUT", `${path}/reference`, { reference: target.value });
+
+  $("downloads").hidden = recording.state !== "done";
+  for (const link of $("downloads").children) {
+    link.href = `${path}/${link.dataset.file}`;
+    link.download = `${name.replace(/\.[^.]*$/, "")}.${link.dataset.file}`;
+  }
+  $("remove").onclick = async () => {
+    player.show(undefined);
+    await change("DELETE", path);
+    $("add").focus();
+  };
+}
