@@ -25,8 +25,13 @@ def read_inputs(
     kind = ("face tables", TABLE_SUFFIXES) if takes_tables else ("videos or images", media)
     entries: dict[str, list[Entry]] = {}
     for given in map(Path, inputs):
-        if manifest.is_manifest(given):
-            entries[os.path.abspath(given)] = manifest.read_entries(given)
+        try:
+            if manifest.is_manifest(given):
+                entries[os.path.abspath(given)] = manifest.read_entries(given)
+                continue
+        except (InputError, OSError) as error:  # as with any bad file, the batch goes on
+            failed = Entry(files.printable(given), None, InputError(str(error)))
+            entries[os.path.abspath(given)] = [failed]
             continue
         for path in _files_under(given, *kind, is_output) or [given]:
             clip = Clip("", files.printable(path), {}, Segment(Recording.of(path)))

@@ -180,6 +180,16 @@ def test_the_sheet_has_the_manifests_rows_and_columns(
         sheet(early)
 
 
+def test_a_table_that_cannot_be_read_does_not_stop_the_batch(predictor, study, tmp_path, no_pages):
+    (study / "notes.txt").write_text("Filmed on Monday.")
+    (study / "spans.csv").write_text("video,part\nvisit.mp4,0:00-0:01\n")
+    inputs = [study / name for name in ("notes.txt", "spans.csv", "pair.mp4")]
+    notes, spans, pair = predict_all(predictor.folder, inputs, tmp_path)[0].status.unique()
+    assert "has no header row" in notes
+    assert "seems to give segments" in spans
+    assert pair.startswith("ok")
+
+
 def test_a_segments_page_and_overlay(predictor, study, tmp_path):
     (study / "part.csv").write_text("video,start,end\nvisit.mp4,0.5,1\n")
     command = [predictor.folder, study / "part.csv", "--overlay", "--photos", "--out", tmp_path]

@@ -28,6 +28,7 @@ LEAST_POINTS = 3
 LOW_CONFIDENCE, INCOMPLETE = "low confidence", "values missing"
 LEAST_CONFIDENCE = 0.8
 MAX_FRAMES, MAX_COORDINATE = 2_000_000, 1e6
+MAX_RATE = 500  # frames a second; some of OpenFace's tables step by a millisecond
 ROWS_TO_TIME_BY = 64
 CONTENT = "action units or points"
 
@@ -50,7 +51,8 @@ def read_frames(path: Path, is_wanted: Wanted, fps: float | None = None) -> Iter
     verdicts = _verdicts(rows, values, _positions(rows))
     listed, times = _timeline(rows, fps)
     followed, shapes = _follow(path, rows, verdicts), _landmarks(rows)
-    saw_others = len(set(rows.frame[verdicts != judge.NO_FACE])) < (verdicts != judge.NO_FACE).sum()
+    with_face = rows.frame[verdicts != judge.NO_FACE]
+    saw_others = len(set(with_face)) < len(with_face)
     nothing = Measured(measures, judge.NO_FACE, np.zeros(0), None, saw_others)
     # Where a tool was told to skip frames, each row stands for those up to the next.
     step = int(np.quantile(np.diff(listed), 0.1, method="lower")) if len(listed) > 1 else 1
@@ -97,7 +99,7 @@ class _Rows:
     @property
     def is_timed(self) -> bool:
         """OpenFace gives every picture of a folder the time 0."""
-        return bool((self.time > 0).any() and self.frame[-1] > 0)
+        return bool(self.frame[-1] > 0 and (self.time > self.frame[-1] / MAX_RATE).any())
 
     def coordinates(self, axes: str) -> list[str]:
         """The columns of the points that have all of `axes`, point by point."""

@@ -14,7 +14,15 @@ from jaxpain.data.readers import columns, face_tables, frame_files
 from jaxpain.data.readers.clashes import Listed, clashes
 from jaxpain.data.readers.finder import Finder
 from jaxpain.data.readers.folders import children
-from jaxpain.data.readers.tables import NUMBER, TABLE_SUFFIXES, THOUSANDS, Row, Table, read_table
+from jaxpain.data.readers.tables import (
+    NUMBER,
+    TABLE_SUFFIXES,
+    THOUSANDS,
+    Row,
+    Table,
+    keys,
+    read_table,
+)
 from jaxpain.data.source import Clip, Recording, Segment, Source, usual_frame_rate
 from jaxpain.errors import InputError, raise_faults
 from jaxpain.face import decode
@@ -83,7 +91,9 @@ def is_manifest(path: Path) -> bool:
 
     if not (face_tables.is_table(path) and path.is_file()):
         return False
-    return "video" in columns.meanings(read_table(path, ["video"], either).headings)
+    cells = read_table(path, ["video"], either).headings
+    has_frames = face_tables.holds_faces(cells) and frame_files.frame_column(path, keys(cells))
+    return "video" in columns.meanings(cells) and not has_frames
 
 
 def read_entries(path: Path) -> list[Entry]:
