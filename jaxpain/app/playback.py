@@ -25,7 +25,7 @@ def stated_frames(path: Path) -> int:
     """By the file's header, which is good enough for a progress bar. 0 if it does not say."""
     with contextlib.suppress(InputError), open_video(path) as stream:
         seconds = (stream.container.duration or 0) / av.time_base  # type: ignore[attr-defined]
-        return stream.frames or round(seconds * (stream.average_rate or 0))
+        return stream.frames or round(seconds * (stream.guessed_rate or 0))
     return 0
 
 

@@ -19,9 +19,9 @@ from jaxpain.runtime import files, spreadsheets
 DOWNLOADS = ("frames.csv", "episodes.csv", "page.html")
 CURVES, LANDMARKS = "curves.json", "landmarks.f32"
 NOT_THE_CHOSEN_FACE = (
-    "The face that you chose is not the one that was followed. Faces are counted from the left in "
-    "the first frame that has so many, and people have moved since. Show the landmarks to see who "
-    "was scored."
+    "This score is not of the face that you chose. Faces are counted from the left in the first "
+    "frame that has so many, and people have moved since. The landmarks show who was scored. "
+    "Choose the face in the first frame, or cut the recording to begin where it is in view."
 )
 
 

@@ -69,6 +69,8 @@ def media(clips, shared, tmp_path_factory):
     )
     smaller = np.pad(right[::2, ::2], ((100, 100), (100, 100), (0, 0)), constant_values=230)
     write_video(folder / "two.mp4", [np.hstack([left, smaller])] * 25, fps=25)
+    alone = np.hstack([np.full_like(left, 230), right])
+    write_video(folder / "joined.mp4", [alone] * 5 + [np.hstack([left, right])] * 5, fps=25)
     with (folder / "camera.y4m").open("wb") as camera:
         camera.write(b"YUV4MPEG2 W640 H360 F25:1 C420jpeg\n")
         for frame in frames[:20]:

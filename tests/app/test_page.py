@@ -157,6 +157,8 @@ def test_the_video_and_its_curves_share_one_cursor(page, media):
     expect_frame(page, 30)
     page.locator("#episodes button").first.click()
     expect_frame(page, round(25 * result.episodes.peak[0]))
+    page.keyboard.press("ArrowDown")
+    expect_frame(page, round(25 * result.episodes.peak[1]))
 
     page.locator("#timeline").press("Home")
     page.keyboard.press("Space")
@@ -169,6 +171,7 @@ def test_a_click_on_a_face_follows_that_person(page, media, tmp_path, monkeypatc
     box = page.locator("#faces").bounding_box()
     page.locator("#faces").click(position={"x": 0.75 * box["width"], "y": box["height"] / 2})
     expect(page.locator("#list a[data-state=scored]")).to_contain_text("face 2")
+    expect(page.locator("#warning")).to_be_hidden()
     sheet = predicted(media, tmp_path, monkeypatch, "two.mp4", "--face=2")
     assert download(page, "Download scores.csv") == sheet
 
@@ -177,6 +180,15 @@ def test_a_click_on_a_face_follows_that_person(page, media, tmp_path, monkeypatc
     page.keyboard.press("Enter")
     expect(page.locator("#list a[data-state=scored]")).to_contain_text("face 1")
     assert download(page, "Download scores.csv") != sheet
+
+
+def test_it_warns_when_another_face_than_the_chosen_one_was_scored(page, media):
+    open_video(page, media / "joined.mp4")
+    page.keyboard.press("End")
+    page.get_by_role("button", name="Choose a face").click()
+    page.get_by_role("button", name="Follow face 1").click()
+    expect(page.locator("#warning")).to_contain_text("not of the face that you chose")
+    expect(page.locator("#list a")).to_contain_text("not the chosen face")
 
 
 def test_dropped_names_stay_text_and_removing_deletes_the_copy(page, app, media):

@@ -4,9 +4,12 @@ import asyncio
 import http.client
 import signal
 import stat
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from jaxpain.commands import cli
 from jaxpain.errors import InputError
@@ -88,3 +91,9 @@ def test_an_upload_over_the_limit_leaves_nothing(tmp_path, monkeypatch):
         asyncio.run(uploads.receive("long.mp4", chunks(3), tmp_path))
     assert not list(tmp_path.iterdir())
     assert asyncio.run(uploads.receive("a.mp4", chunks(2), tmp_path)).path.stat().st_size == 10
+
+
+@given(st.text() | st.text("./\\:a\0\n"))
+def test_no_name_leads_out_of_its_folder(name):
+    path = uploads.Upload(name, Path("own")).path
+    assert (path.parent, path.stem) == (Path("own"), "upload")

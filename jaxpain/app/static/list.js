@@ -9,6 +9,8 @@ const outgoing = new Set(); // files that the app does not have yet
 let queue = Promise.resolve(); // one at a time, so that a reference precedes the videos after it
 let shown;
 
+const isFinished = ({ state }) => ["done", "failed"].includes(state);
+
 function add(path, files) {
   for (const entry of outgoing) if (entry.fault) outgoing.delete(entry);
   for (const file of files) {
@@ -71,7 +73,7 @@ function showRest({ recordings, references, reference }) {
   showReferences($("reference"), references, reference);
   $("compare-all").hidden = !reference || recordings.every((one) => one.reference === reference);
   const last = references.at(-1);
-  const isRead = !last || ["done", "failed"].includes(last.state);
+  const isRead = !last || isFinished(last);
   write($("rest-status"), isRead ? last?.fault : `Reading ${last.name}, ${progressOf(last)}`);
   $("rest").dataset.state = last?.state;
 }
@@ -86,7 +88,10 @@ export function show(state, open) {
   }
   for (const recording of listed) showRow(recording, state.references, recording === open);
   $("list").append(...[...outgoing].map(({ id }) => rows.get(id)));
-  $("sheet").hidden = !state.recordings.some(({ state }) => ["done", "failed"].includes(state));
+  const finished = state.recordings.filter(isFinished).length;
+  const part = finished < listed.length ? ` (${finished} of ${listed.length})` : "";
+  $("sheet").hidden = !finished;
+  write($("sheet"), `Download scores.csv${part}`);
   showRest(state);
 }
 

@@ -10,6 +10,7 @@ const SHORTEST_VIEW_SECONDS = 2;
 const ROUNDING_SECONDS = 0.001; // a browser's clock for a frame can be this far from ours
 const SEARCHED_SIDE = 1920;
 
+const MOMENTS = [$("episodes"), $("left-out")];
 const video = $("video");
 const timeline = new Timeline($("timeline"));
 let recording, track, landmarks, watching;
@@ -77,7 +78,7 @@ function listMoments() {
   const item = (text, { start, end }, seconds) => {
     const onclick = () => go(frameAt(track.time, seconds));
     const span = element("span", { className: "quiet" }, ` ${clock(start)}–${clock(end)}`);
-    return element("li", {}, element("button", { onclick }, text, span));
+    return element("li", {}, element("button", { onclick, tabIndex: -1 }, text, span));
   };
   const labels = Object.fromEntries(about.scales.map(({ name, label }) => [name, label]));
   const episodes = track.episodes.map((episode) =>
@@ -85,6 +86,16 @@ function listMoments() {
   );
   $("episodes").replaceChildren(...episodes);
   $("left-out").replaceChildren(...stretches(track).map((gap) => item(gap.reason, gap, gap.start)));
+  for (const list of MOMENTS) list.querySelector("button")?.setAttribute("tabindex", 0);
+}
+
+/** A long recording has hundreds of moments, so Tab stops once in a list, and ↑ and ↓ go through it. */
+function goThrough(event) {
+  const way = { ArrowUp: "previousSibling", ArrowDown: "nextSibling" }[event.key];
+  const next = event.target.closest("li")?.[way]?.firstChild;
+  if (way) event.preventDefault();
+  next?.focus();
+  next?.click();
 }
 
 /** Shows `seconds` of the curves from `start`, as far as the recording allows. */
@@ -191,6 +202,7 @@ video.onloadedmetadata = () => {
 };
 video.onplay = video.onpause = video.onemptied = () => write($("play"), video.paused ? "Play" : "Pause");
 video.onended = () => track && pointAt(track.time.length - 1);
+for (const list of MOMENTS) list.onkeydown = goThrough;
 $("play").onclick = playOrPause;
 $("back").onclick = () => step(-1);
 $("forward").onclick = () => step(1);
@@ -219,6 +231,7 @@ const KEYS = {
   "+": () => zoom(2),
   "-": () => zoom(1 / 2),
   l: () => $("show-landmarks").click(),
+  L: () => $("show-landmarks").click(),
   Escape: () => offer([], ""),
 };
 addEventListener("keydown", (event) => {
