@@ -38,10 +38,11 @@ def train(config: Config, workdir: PathLike, data: Dataset | None = None) -> Run
     from jaxpain.report import run_report
     from jaxpain.runtime import hosts
 
-    finished = run_experiment(config, workdir, data)
-    if hosts.is_first():
-        run_report.write_report(finished, config.report.photos)
-    hosts.barrier()
+    with hosts.stopping_together():
+        finished = run_experiment(config, workdir, data)
+        if hosts.is_first():
+            run_report.write_report(finished, config.report.photos)
+        hosts.barrier()
     return finished
 
 

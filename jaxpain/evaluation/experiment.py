@@ -65,6 +65,7 @@ def run_experiment(config: Config, workdir: files.PathLike, data: Dataset | None
         return Run(folder)
 
 
+@hosts.stopping_together()
 def check_inputs(config: Config) -> None:
     """Stops on a bad setting, a missing archive or missing weights, before any long work."""
     kind = method_module(config.method).METHOD
