@@ -16,7 +16,6 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("quick")
 jax.config.update("jax_default_matmul_precision", "highest" if not devices.on_cpu() else None)
-devices.keep_compiled_programs()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -61,7 +61,7 @@ class Features:
                 f"Got {images.dtype} images of shape {images.shape}. Give uint8 RGB as "
                 f"[n, height, width, 3], with sides of at least {least}."
             )
-        size = self._mesh.size if len(images) <= 1 else self.at_once(math.prod(images.shape[1:3]))
+        size = self._chunk_size(len(images), math.prod(images.shape[1:3]))
         chunks = np.split(images, range(size, len(images), size))
         # Two at once: one chunk's copying and serial stretches overlap the other's arithmetic.
         return np.concatenate(list(parallel_map(functools.partial(self._run, size), chunks, 2)))
@@ -71,11 +71,22 @@ class Features:
         each = PIXELS_AT_ONCE["cpu" if devices.on_cpu() else "other"] // (self._views * pixels)
         return self._mesh.size * min(max(each, 1), 256)
 
+    def _chunk_size(self, count: int, pixels: int) -> int:
+        """Each size is a program to compile, so there are few, and on one device only two."""
+        shares, size = self._mesh.size, self.at_once(pixels)
+        if count <= shares:
+            return shares
+        while shares > 1 and size % (4 * shares) == 0 and size >= 4 * count:
+            size //= 4
+        return size
+
     def _run(self, size: int, images: np.ndarray) -> np.ndarray:
-        spare = size - len(images)
-        chunk = np.pad(images, [(0, spare), (0, 0), (0, 0), (0, 0)]) if spare else images
+        # Images are dealt to the devices in turn, so that any padding is shared out too.
+        places = np.arange(size).reshape(self._mesh.size, -1).T.ravel()[: len(images)]
+        chunk = np.zeros((size, *images.shape[1:]), np.uint8)
+        chunk[places] = images
         result = _sharded(self._backbone, chunk, self._forward, self._option, self._mesh)
-        return np.asarray(result)[: len(images)]
+        return np.asarray(result)[places]
 
 
 def load_backbone(

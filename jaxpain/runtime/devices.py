@@ -1,13 +1,16 @@
 """The device mesh, and the cache of compiled programs."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxpain.errors import InputError
 from jaxpain.runtime import files
 
 AXIS = "batch"
@@ -35,7 +38,7 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def wide_jit(function: Callable, **options: Any) -> Callable:
+def wide_jit(function: Callable) -> Callable:
     """`jax.jit` with a CPU's widest vectors, of which XLA would use only 256 bits.
 
     The result cannot be called inside another `jit`.
@@ -44,7 +47,7 @@ def wide_jit(function: Callable, **options: Any) -> Callable:
     @functools.cache
     def compiled() -> Callable:  # on first use, since asking for the device starts the backend
         wide = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
-        return jax.jit(function, compiler_options=wide, **options)
+        return jax.jit(function, compiler_options=wide)
 
     return functools.wraps(function)(lambda *arguments: compiled()(*arguments))
 
@@ -55,13 +58,24 @@ def described() -> list[str]:
 
 
 def keep_compiled_programs() -> None:
-    """Whoever can write to this cache can run code, so it is private to the user."""
-    if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+    """Keeps them on disk, unless the user has chosen a folder or switched JAX's cache off."""
+    config: Any = jax.config
+    if config.jax_compilation_cache_dir or not config.jax_enable_compilation_cache:
         return
-    folder = files.home() / "compiled"
     try:
+        folder = files.home() / "compiled"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return  # a read-only home only costs time
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    except OSError, InputError:
+        return  # a missing or read-only home only costs time
+    if _is_private(folder):  # whoever can write there can run code
+        config.update("jax_compilation_cache_dir", str(folder))
+        config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+def _is_private(folder: Path) -> bool:
+    facts = folder.stat()
+    return os.name == "nt" or (facts.st_uid == os.getuid() and not facts.st_mode & 0o022)
+
+
+# Every part of jaxpain that compiles imports this module, however a program reaches that part.
+keep_compiled_programs()
