@@ -64,7 +64,11 @@ class _LocalPath(gpath.PosixGPath):
 
 
 def as_path(path: PathLike) -> epath.Path:
-    return epath.Path(path) if is_remote(path) or os.name == "nt" else _LocalPath(path)
+    if is_remote(path):
+        from jaxpain.runtime.object_store import ObjectPath
+
+        return ObjectPath(path)
+    return epath.Path(path) if os.name == "nt" else _LocalPath(path)
 
 
 def absolute(path: PathLike) -> epath.Path:
@@ -81,6 +85,10 @@ def printable(text: PathLike) -> str:
 def atomic(path: PathLike) -> Iterator[epath.Path]:
     """Yields a scratch path that becomes `path` only if the block finishes."""
     target = as_path(path)
+    if is_remote(path):
+        with target.uploading() as local:  # type: ignore[attr-defined]
+            yield as_path(local)
+        return
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.parent / f".{uuid.uuid4().hex}{PARTIAL}"
     try:
@@ -97,6 +105,8 @@ def atomic(path: PathLike) -> Iterator[epath.Path]:
 
 def remove_partial(folder: epath.Path) -> None:
     """Deletes the scratch files that a killed process left. The caller holds the folder's lock."""
+    if is_remote(folder):  # an upload leaves none
+        return
     name = f".{'?' * 32}{PARTIAL}"
     for pattern in (name, f"*/{name}", f"*/*/{name}"):
         for leftover in folder.glob(pattern):
@@ -169,9 +179,6 @@ def write_arrays(path: PathLike, arrays: Mapping[str, Any]) -> None:
     """Writes safetensors, with a checksum of the content as one more array."""
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     tensors["checksum"] = np.frombuffer(digest(tensors).encode(), np.uint8)
-    if is_remote(path):
-        write(path, safetensors.numpy.save(tensors))
-        return
     with atomic(path) as scratch:
         try:
             safetensors.numpy.save_file(tensors, scratch)
