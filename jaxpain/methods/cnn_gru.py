@@ -150,11 +150,12 @@ class CnnGru(Method):
             self._cache = self.encoder.picture_cache(data, config.data.folder())
         targets = [scale.normalise(self.truth[:, n]) for n, scale in enumerate(self.scales)]
         self._targets = np.column_stack(targets)
+        frames = int(data.lengths[videos].sum()) * config.train.epochs * config.eval.folds
         loader = Loader(
             lambda unit: self._cache[data.rows(videos[unit])],
             data.lengths[videos],
             self._targets,
-            batching(self._batch_size, backbone, config.eval.search),
+            batching(self._batch_size, backbone, config.eval.search, frames),
             devices.mesh_of(jax.devices()),
         )
         start = VideoRegressor(

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import math
 import signal
 import threading
 import time
@@ -29,6 +30,7 @@ from jaxpain.training.sampling import stratified_epoch
 from jaxpain.training.step import ADAM, Rates, Recipe, State, compiled_steps, split
 
 CHECKPOINT_SECONDS = 60.0
+PADDING_WORTH_A_COMPILATION = 2500  # frames, on a CPU, which skips their convolutions
 
 
 @dataclass
@@ -38,10 +40,12 @@ class Trained:
     scores: Float[np.ndarray, "points epochs held_out scales"]  # after each epoch
 
 
-def batching(size: int, backbone: Backbone | None, search: bool) -> Batching:
-    """`backbone` is the one that is trained, if any."""
+def batching(size: int, backbone: Backbone | None, search: bool, frames: int) -> Batching:
+    """`backbone` is the one that is trained, if any. `frames` counts every epoch of every fold."""
     if backbone:
-        return Batching(size, chunk_size(backbone))
+        # With n lengths, about frames / n are padding, and n steps are compiled.
+        shapes = math.isqrt(frames // PADDING_WORTH_A_COMPILATION)
+        return Batching(size, chunk_size(backbone), 6 if search else min(max(shapes, 1), 6))
     # A CPU multiplies the padding too, and a search is long enough to repay more compilations.
     shapes = 24 if search and devices.on_cpu() else 6
     return Batching(size, BLOCK, shapes, scored_at_once=8)
@@ -170,3 +174,5 @@ def _catching_sigterm() -> Iterator[threading.Event]:
         yield terminated
     finally:
         signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
+    if terminated.is_set():  # after the loop's last look
+        signal.raise_signal(signal.SIGTERM)
