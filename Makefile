@@ -24,8 +24,20 @@ lint: $(VENV)/installed-$(EXTRAS)
 installed: $(TEST_HOME)/weights/face
 	JAXPAIN_HOME=$(TEST_HOME) PATH="$(abspath $(BIN)):$$PATH" .ci/installed
 
-bench: $(VENV)/installed-peers $(TEST_HOME)/weights/face
-	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/python -m benchmarks $(ARGS)
+bench: $(VENV)/peers $(VENV)/mediapipe $(TEST_HOME)/weights/face $(TEST_HOME)/weights/resnet18
+	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/python -m benchmarks --mediapipe=$(VENV)/mediapipe/bin/python $(ARGS)
+
+# OpenVINO goes in without its dependencies, which leaves out its telemetry.
+$(VENV)/peers: $(VENV)/installed-bench
+	$(BIN)/pip install -q --no-deps openvino
+	touch $@
+
+# Later releases of MediaPipe report their use to Google, and this one needs Python 3.12.
+$(VENV)/mediapipe: | $(VENV)/installed-$(EXTRAS)
+	$(BIN)/uv venv -q --clear --python 3.12 $@.partial
+	$(BIN)/uv pip install -q --python $@.partial mediapipe==0.10.21 av onnxruntime
+	$(BIN)/uv pip install -q --python $@.partial --no-deps openvino
+	mv $@.partial $@
 
 $(VENV)/installed-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -10,6 +10,11 @@ def fold_lengths(lengths):
     return [round(length * share) for length in lengths for share in (0.85, 0.95, 1.05, 1.15)]
 
 
+def epoch_lengths(count):
+    """Evenly spread from UNBC's shortest video. For 20, their mean is UNBC's, 238 frames."""
+    return [48 + 20 * number for number in range(count)]
+
+
 def features(lengths):
     rng = np.random.default_rng(0)
     return [rng.random((length, 4096), np.float32) for length in lengths]
@@ -18,6 +23,10 @@ def features(lengths):
 def faces(lengths):
     rng = np.random.default_rng(0)
     return [rng.integers(0, 256, (length, 224, 224, 3), np.uint8) for length in lengths]
+
+
+def patches(count):
+    return np.random.default_rng(0).integers(0, 256, (count, 112, 112, 1), np.uint8)
 
 
 def table(rows, columns):

@@ -1,6 +1,7 @@
 """Times one side of one benchmark, in a process of its own.
 
-It replies in lines of JSON: first with its fastest form, and then once for each line of input.
+It replies in lines of JSON: first with its best cold time, and then with a warm time for each
+line of input. Its first turn tries every form, and the later ones only the fastest.
 """
 
 import importlib
@@ -36,12 +37,19 @@ def peak_bytes():
 
 def replies(side, name, arguments):
     process.tune()  # for both sides
-    forms = getattr(importlib.import_module(f"benchmarks.{side}"), name)(*arguments)
-    timed = ((seconds(call), turn(call), label, call, times) for label, call, times in forms)
-    first, warm, label, call, multiplier = min(timed, key=lambda form: form[1])
-    yield {"label": label, "cold": first + warm * (multiplier - 1)}
+    forms, colds = [], {}
+    for label, call, multiplier in getattr(importlib.import_module(f"benchmarks.{side}"), name)(
+        *arguments
+    ):
+        forms.append((label, call, multiplier))
+        # A sample stands for `multiplier` like it, and only the first of those is cold.
+        colds[label] = seconds(call) + (turn(call) * (multiplier - 1) if multiplier > 1 else 0)
+    yield {"cold_label": min(colds, key=colds.get), "cold": min(colds.values())}
     for _ in sys.stdin:
-        yield {"warm": turn(call) * multiplier, "bytes": peak_bytes()}
+        timed = ((turn(form[1]) * form[2], form) for form in forms)
+        warm, fastest = min(timed, key=lambda pair: pair[0])
+        forms = [fastest]
+        yield {"label": fastest[0], "warm": warm, "bytes": peak_bytes()}
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 """jaxpain's side. Each function sets up, and yields (name, call, seconds multiplier)."""
 
 import functools
-import os
-import subprocess
-import sys
 import tempfile
 
 import jax
@@ -12,8 +9,10 @@ from etils import epath
 
 import jaxpain
 from benchmarks import inputs
-from jaxpain.config import Config
+from jaxpain.config import Config, Model
 from jaxpain.data.loader import Loader
+from jaxpain.features.encoder import Encoder
+from jaxpain.features.extract import Features
 from jaxpain.models.backbones import build_backbone
 from jaxpain.models.regressor import VideoRegressor
 from jaxpain.runtime import devices
@@ -34,13 +33,12 @@ def _fresh_folder():
 
 
 def _trainer(clips, backbone=None, precision="float32", like_unbc=True):
-    """With `like_unbc`, clips are padded as they would be among UNBC's lengths."""
+    """With `like_unbc`, clips are padded as in a search among UNBC's lengths. Else, one epoch."""
     lengths = np.array([*map(len, clips), *(inputs.UNBC_LENGTHS if like_unbc else [])])
     config = Config(precision=precision)
     mesh, targets = devices.mesh_of(jax.devices()[:1]), np.full((len(lengths), 4), 0.3)
-    loader = Loader(
-        lambda n: clips[n % len(clips)], lengths, targets, batching(1, backbone, True), mesh
-    )
+    plan = batching(1, backbone, like_unbc, int(lengths.sum()))
+    loader = Loader(lambda n: clips[n % len(clips)], lengths, targets, plan, mesh)
     model = VideoRegressor(4096, 1024, 2, 4, np.random.default_rng(0), backbone)
     return Trainer(model, loader, np.arange(len(lengths)), config), loader
 
@@ -70,6 +68,14 @@ def end_to_end(lengths, precision):
     yield "jaxpain", _steps(trainer, loader, len(lengths)), 1
 
 
+def cold_epoch(count):
+    """The trainer's own loop, with its loading, as `train` runs it."""
+    clips = inputs.faces(inputs.epoch_lengths(count))
+    trainer, _ = _trainer(clips, build_backbone("alexnet", "random"), like_unbc=False)
+    videos = np.arange(count)
+    yield "jaxpain", lambda: trainer.train(videos, videos[:0], [POINT], 1, _fresh_folder()), 1
+
+
 def nested_search(lengths):
     """An inner fit trains on three folds and scores two. There are 10 for each of 8 points."""
     fold = inputs.fold_lengths(lengths)
@@ -83,25 +89,30 @@ def nested_search(lengths):
     yield "jaxpain", fit, 80 / len(points)
 
 
-def blinds(count):
-    transformer, (faces,) = jaxpain.ShutterBlinds(weights="random").fit(), inputs.faces([count])
+def blinds(count, precision):
+    (faces,) = inputs.faces([count])
+    transformer = jaxpain.ShutterBlinds(weights="random", precision=precision).fit()
     yield "jaxpain", lambda: transformer.transform(faces), 1
 
 
-def features(count):
-    extract, (faces,) = (
-        jaxpain.load_backbone("resnet18", "random", "embedding"),
-        inputs.faces([count]),
-    )
-    yield "jaxpain", lambda: extract(faces), 1
+def features(count, precision):
+    (faces,), network = inputs.faces([count]), build_backbone("resnet18", "random")
+    extract = functools.cache(lambda: Features(network, "embedding", precision))
+    yield "jaxpain", lambda: extract()(faces), 1
 
 
-def nca(rows, columns, batch):
+def grid(count, precision):
+    patches = inputs.patches(count)
+    encoder = Encoder.of(Model("resnet18", "random"), "grid", precision, seed=0)
+    yield "jaxpain", lambda: encoder.extract(patches), 1
+
+
+def nca(rows, columns, batch, fitted):
     from jaxpain.shallow.nca_objective import objective
 
     X, y = inputs.table(rows, columns)
-    table = jax.device_put(X)
-    yield "jaxpain", lambda: objective(np.ones(columns), table, y, 1 / rows, np.arange(batch)), 1
+    table, weights = jax.device_put(X), np.load(fitted)
+    yield "jaxpain", lambda: objective(weights, table, y, 1 / rows, np.arange(batch)), 1
 
 
 def inca(rows):
@@ -117,59 +128,3 @@ def knn(rows, columns, queries):
     X, y = inputs.table(rows + queries, columns)
     model = jaxpain.KNN().fit(X[:rows], y[:rows])
     yield "jaxpain", lambda: model.predict(X[rows:]), 1
-
-
-def track(video):
-    from jaxpain.data.track_file import track
-
-    yield "jaxpain", lambda: track(video, os.path.join(_scratch().name, "track.csv")), 1
-
-
-def _full_model():
-    """The paper's sizes with random weights, and clips as long as UNBC's."""
-    from jaxpain.data.synthetic import shape
-    from jaxpain.features.encoder import Encoder
-    from jaxpain.inference.storage import Card, save_model
-    from jaxpain.methods.cnn_gru import GruModel
-    from jaxpain.models.layers import get_weights
-    from jaxpain.scales import VAS
-
-    encoder = Encoder(build_backbone("alexnet", "random"), "alexnet", 1, "float32", "embedding")
-    weights = get_weights(VideoRegressor(4096, 1024, 2, 1, np.random.default_rng(0), None))
-    card = Card("cnn_gru", 30, shape(0), 48, 683, {}, {}, True, False, [])
-    save_model(
-        epath.Path(_scratch().name),
-        GruModel([VAS], encoder, {"hidden": 1024, "layers": 2}, weights),
-        card,
-        None,
-    )
-    return _scratch().name
-
-
-def predict(video):
-    predictor = jaxpain.load(_full_model())
-    yield "jaxpain", lambda: predictor.predict(video), 1
-
-
-def _command(*args):
-    return lambda: subprocess.run(
-        [sys.executable, "-m", "jaxpain", *args], check=True, capture_output=True
-    )
-
-
-def help_command():
-    yield "jaxpain", _command("--help"), 1
-
-
-def predict_command(video, seconds):
-    import av
-
-    clip = os.path.join(_scratch().name, "clip.mp4")
-    with av.open(video) as whole, av.open(clip, "w") as part:
-        stream = part.add_stream_from_template(whole.streams.video[0])
-        for packet in whole.demux(video=0):
-            if packet.dts is not None and packet.dts * packet.time_base < seconds:
-                packet.stream = stream
-                part.mux(packet)
-    model = _full_model()
-    yield "jaxpain", lambda: _command("predict", model, clip, "--out", _fresh_folder())(), 1

@@ -1,17 +1,22 @@
 """The peers' side, in each form that an expert would try. The fastest form counts."""
 
 import copy
+import functools
+import itertools
 
+import cv2
 import numpy as np
 import torch
 
-from benchmarks import inputs, torch_models
+from benchmarks import inputs, runtimes, torch_models
+from jaxpain.runtime.threads import cores, parallel_map
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # JAX's float32 on a GPU is TF32, so PyTorch gets it too.
 torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
 torch.backends.cudnn.benchmark = True
 CHANNELS_LAST = {"memory_format": torch.channels_last}
+CUTS = (2, 4, 7, 8, 1)  # of a face, into blinds
 
 
 def _on_device(array):
@@ -64,8 +69,16 @@ def end_to_end(lengths, precision):
     yield "PyTorch, compiled", _training(clips, temporal, cnn, precision), 1
 
 
+def cold_epoch(count):
+    """Eager PyTorch compiles nothing, so a few videos of the same mean length stand for all."""
+    lengths = inputs.epoch_lengths(count)
+    sample = lengths[2::5] if count % 5 == 0 else lengths
+    for label, call, _ in itertools.islice(end_to_end(sample, "float32"), 2):
+        yield label, call, count / len(sample)
+
+
 def nested_search(lengths):
-    """An inner fit trains on three folds and scores one. There are 20 for each of 8 points."""
+    """Inner fits are shared as ours are: 10 for each of 8 points, each scoring two folds."""
     clips = list(map(_on_device, inputs.features(lengths)))
     temporal = torch_models.Temporal().to(DEVICE)
     train = _training(clips, temporal)
@@ -75,69 +88,85 @@ def nested_search(lengths):
         for _ in range(3):
             train()
         with torch.no_grad():
-            return [temporal.eval()(clip).cpu() for clip in clips]
+            return [temporal.eval()(clip).cpu() for clip in 2 * clips]
 
-    yield "PyTorch loop", fit, 160 * len(inputs.fold_lengths(lengths)) / len(lengths)
+    yield "PyTorch, shared inner fits", fit, 80 * len(inputs.fold_lengths(lengths)) / len(lengths)
 
 
-def blinds(count):
-    (faces,), network = inputs.faces([count]), torch_models.darknet19().eval().to(DEVICE)
+def _inference(network, exported, precision, images, sizes):
+    """Each runtime's forms. `images` makes the input, and `sizes` suit one core and all cores."""
+    few, many = sizes if DEVICE == "cpu" else (128, 128)
 
-    def through(network, images_at_once, **layout):
+    def in_torch(network):
         @torch.no_grad()
         def run():
-            for some in torch.from_numpy(faces).split(-(-images_at_once // 22)):
-                some = some.to(DEVICE).permute(0, 3, 1, 2) / 255
-                cuts = (
-                    some.unflatten(2, (cut, -1)).transpose(1, 2).flatten(0, 1)
-                    for cut in (2, 4, 7, 8, 1)
-                )
-                strips = torch.cat(
-                    [
-                        torch.nn.functional.interpolate(cut, (256, 256), mode="bicubic")
-                        for cut in cuts
-                    ]
-                )
-                torch.cat(
-                    [network(part) for part in strips.contiguous(**layout).split(images_at_once)]
-                ).cpu()
+            with torch.autocast(DEVICE, torch.bfloat16, enabled=precision == "bfloat16"):
+                return [
+                    network(part).cpu() for part in torch.as_tensor(images()).to(DEVICE).split(many)
+                ]
 
         return run
 
-    usual = 22 if DEVICE == "cpu" else 88
-    yield "PyTorch", through(network, usual), 1
-    network = copy.deepcopy(network).to(**CHANNELS_LAST)
-    yield "PyTorch, channels_last", through(network, usual, **CHANNELS_LAST), 1
+    def in_runtime(runtime, size, threads):
+        # Loading is in the first call, as our compilation is.
+        load = functools.cache(functools.partial(runtime, exported, precision, threads))
+
+        def run():
+            pixels = images()
+            parts = np.split(pixels, range(size, len(pixels), size))
+            return list(parallel_map(load(len(parts[0])), parts, cores() // threads))
+
+        return run
+
+    network = network.eval().to(DEVICE, **CHANNELS_LAST)
+    if precision == "bfloat16":  # cast once, and not at each call
+        network = network.bfloat16()
+    yield "PyTorch, channels_last", in_torch(network), 1
     with torch._inductor.config.patch(freezing=True):
-        for size in (usual, 2) if DEVICE == "cpu" else (usual,):
-            yield (
-                "PyTorch, compiled",
-                through(torch.compile(network, dynamic=False), size, **CHANNELS_LAST),
-                1,
-            )
+        yield "PyTorch, compiled", in_torch(torch.compile(network, dynamic=False)), 1
+    for name, runtime in runtimes.for_precision(precision).items() if DEVICE == "cpu" else []:
+        yield name, in_runtime(runtime, many, cores()), 1
+        yield f"{name}, a stream a core", in_runtime(runtime, few, 1), 1
 
 
-def features(count):
-    (faces,), network = inputs.faces([count]), torch_models.resnet18().to(DEVICE, **CHANNELS_LAST)
+def blinds(count, precision, exported):
+    (faces,) = inputs.faces([count])
 
-    def through(network):
-        parts = np.split(faces, -(-count // 16) if DEVICE == "cpu" else 1)
-        return torch.no_grad()(
-            lambda: [network(torch_models.normalise(_on_device(part))).cpu() for part in parts]
+    def on_cpu():
+        strips = (strip for face in faces for cut in CUTS for strip in np.split(face, cut))
+        return np.array(
+            [cv2.resize(one, (256, 256), interpolation=cv2.INTER_CUBIC) for one in strips]
         )
 
-    yield "PyTorch, channels_last", through(network.eval()), 1
-    with torch._inductor.config.patch(freezing=True):
-        yield "PyTorch, compiled", through(torch.compile(network, dynamic=False)), 1
+    def on_gpu():
+        whole = _on_device(faces).permute(0, 3, 1, 2).float()
+        cuts = (whole.unflatten(2, (cut, -1)).transpose(1, 2).flatten(0, 1) for cut in CUTS)
+        stretch = functools.partial(torch.nn.functional.interpolate, size=256, mode="bicubic")
+        return torch.cat([*map(stretch, cuts)]).permute(0, 2, 3, 1)
+
+    network = torch_models.FromPixels(torch_models.darknet19())
+    strips = on_cpu if DEVICE == "cpu" else on_gpu
+    return _inference(network, exported, precision, strips, (2, 11))
 
 
-def nca(rows, columns, batch):
+def features(count, precision, exported):
+    (faces,), network = inputs.faces([count]), torch_models.FromPixels(torch_models.resnet18())
+    return _inference(network, exported, precision, lambda: faces, (4, 16))
+
+
+def grid(count, precision, exported):
+    patches = inputs.patches(count)
+    return _inference(torch_models.Grid(), exported, precision, lambda: patches, (1, 16))
+
+
+def nca(rows, columns, batch, fitted):
     X, y = map(_on_device, inputs.table(rows, columns))
+    start = _on_device(np.load(fitted)).float()
     # cdist's backward pass takes rows x batch x features on a GPU, so the batch goes in parts.
     parts = torch.arange(batch, device=DEVICE).split(batch if DEVICE == "cpu" else 8)
 
     def run():
-        weights = torch.ones(columns, device=DEVICE, requires_grad=True)
+        weights = start.clone().requires_grad_()
         for part in parts:
             torch_models.nca_objective(weights, X, y, 1 / rows, part).backward()
         return weights.grad.cpu()
@@ -147,21 +176,32 @@ def nca(rows, columns, batch):
 
 def inca(rows):
     from sklearn.model_selection import StratifiedKFold
-    from sklearn.neighbors import KNeighborsClassifier
 
     X, y = inputs.table(rows, 1000)
     splits = list(StratifiedKFold(10).split(X, y))
     if DEVICE == "cuda":
         yield "PyTorch, running sums", lambda: _torch_sweep(_on_device(X), _on_device(y), splits), 1
         return
-    knn, (train, test) = KNeighborsClassifier(1, metric="manhattan", n_jobs=-1), splits[0]
+    for size in (2**17, 2**19):  # distances at once, for a core's cache or for fewer calls
+        one_fold = functools.partial(running_sums, X, y, *splits[0], size)
+        yield f"NumPy running sums, {size:,} at once", one_fold, len(splits)
 
-    def sample():  # one fold of ten, at three k of 901
-        return [
-            knn.fit(X[train, :k], y[train]).score(X[test, :k], y[test]) for k in (250, 550, 850)
-        ]
 
-    yield "scikit-learn loop", sample, 10 * 901 / 3
+def running_sums(X, y, train, test, size):
+    """One fold's 1-NN error after each column, with a block of test rows on each core."""
+    columns, labels = np.ascontiguousarray(X[train].T), y[train]
+
+    def errors(block):
+        distances, gaps = np.zeros((2, len(block), len(train)), X.dtype)
+        nearest = np.empty((len(columns), len(block)), np.intp)
+        for queries, column, found in zip(X[block].T, columns, nearest, strict=True):
+            np.subtract(queries[:, None], column, out=gaps)
+            distances += np.abs(gaps, out=gaps)
+            distances.argmin(axis=1, out=found)
+        return (labels[nearest] != y[block]).sum(axis=1)
+
+    blocks = np.array_split(test, -(-len(test) * len(train) // size))
+    return sum(parallel_map(errors, blocks)) / len(test)
 
 
 def _torch_sweep(X, y, splits):
@@ -179,51 +219,12 @@ def _add_column(distances, queries, rows):
 
 
 def knn(rows, columns, queries):
+    import faiss
     from sklearn.neighbors import KNeighborsClassifier
 
     X, y = inputs.table(rows + queries, columns)
     model = KNeighborsClassifier(1, metric="manhattan", n_jobs=-1).fit(X[:rows], y[:rows])
     yield "scikit-learn", lambda: model.predict(X[rows:]), 1
-
-
-def _meshes(video):
-    import cv2
-    import mediapipe
-
-    capture = cv2.VideoCapture(video)
-    with mediapipe.solutions.face_mesh.FaceMesh() as tracker:
-        while (frame := capture.read()[1]) is not None:
-            frame = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-            frame.flags.writeable = False  # lets MediaPipe skip a copy
-            if found := tracker.process(frame).multi_face_landmarks:
-                yield frame, found[0].landmark
-
-
-def track(video):
-    yield "MediaPipe", lambda: sum(1 for _ in _meshes(video)), 1
-
-
-def predict(video):
-    from jaxpain.face.register import Registration
-
-    cnn, temporal = (
-        torch_models.AlexNet().eval().to(DEVICE, **CHANNELS_LAST),
-        torch_models.Temporal().eval().to(DEVICE),
-    )
-
-    @torch.no_grad()
-    def run():
-        register, faces, features = None, [], []
-        for frame, mesh in _meshes(video):
-            points = (
-                np.array([(mesh[n].x, mesh[n].y) for n in range(0, 462, 7)]) * frame.shape[1::-1]
-            )
-            register = register or Registration(points)
-            faces.append(register(frame, points))
-            if len(faces) == 32:
-                features.append(cnn(torch_models.normalise(_on_device(np.array(faces)))))
-                faces = []
-        features += [cnn(torch_models.normalise(_on_device(np.array(faces))))] if faces else []
-        return temporal(torch.cat(features)).cpu()
-
-    yield "MediaPipe and PyTorch", run, 1
+    index = faiss.IndexFlat(columns, faiss.METRIC_L1)
+    index.add(X[:rows])
+    yield "faiss", lambda: y[index.search(X[rows:], 1)[1][:, 0]], 1

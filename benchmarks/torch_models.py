@@ -86,6 +86,48 @@ def resnet18():
     return nn.Sequential(*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten())
 
 
+class FromPixels(nn.Module):
+    """`network` on uint8 [n, height, width, 3]."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, images):
+        return self.network(normalise(images))
+
+
+class Grid(nn.Module):
+    """The features of `pooled`: ResNet18's layer2 on a grey patch and its mirror, in 7 x 7 cells.
+
+    The stem takes one channel, which gives what three copies of it would.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.early = resnet18()[:7]
+        self.early[0] = nn.Conv2d(1, 64, 7, 2, 3)
+
+    def forward(self, patches):
+        grey = ((patches.float() - 128) * (0.7 / 28)).permute(0, 3, 1, 2)
+        cells = nn.functional.avg_pool2d(self.early(torch.cat([grey, grey.flip(3)])), 2)
+        face, mirror = cells.permute(0, 2, 3, 1).chunk(2)
+        return torch.cat([face + mirror, (face - mirror).abs()], dim=3).flatten(1) / 2
+
+    @torch.no_grad()
+    def take_weights(self, network):
+        """From jaxpain's ResNet18."""
+        pairs = [(self.early[0], network.stem)]
+        for block, theirs in zip(self.early[3:], network.blocks, strict=False):
+            pairs += zip((block.first, block.second), theirs.convs, strict=True)
+            pairs += [(block.shortcut, theirs.shortcut)] * (theirs.shortcut is not None)
+        for conv, theirs in pairs:
+            kernel = torch.tensor(theirs.kernel[...] * theirs.gain[...]).permute(3, 2, 0, 1)
+            conv.weight.copy_(kernel.sum(1, keepdim=True) if conv.in_channels == 1 else kernel)
+            conv.bias.copy_(torch.tensor(theirs.bias[...]))
+        return self
+
+
 def normalise(faces):
     """uint8 [n, height, width, 3] to ImageNet's input, which stays channels-last in memory."""
     mean, std = faces.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=torch.float)

@@ -8,30 +8,50 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-LEAST_ROUNDS, MOST_ROUNDS, BUDGET_SECONDS = 3, 7, 40
+from jaxpain.runtime import files
+
+MOST_ROUNDS = 7
 PAUSE_SECONDS = 0.3  # for the last side's idle threads to stop spinning
 
 
-def in_turns(sides, name, arguments):
-    """For each (Python, module) of `sides`: its label, peak bytes, and cold and warm seconds."""
+class Failed(Exception):
+    """A side stopped with an error, or its input could not be made."""
+
+
+def in_turns(sides, seconds):
+    """For each (module, function, arguments): its labels, peak bytes, and cold and warm seconds."""
     with contextlib.ExitStack() as stack:
-        started = [stack.enter_context(_side(*side, name, arguments)) for side in sides]
-        rounds, deadline = [], time.monotonic() + BUDGET_SECONDS
-        while len(rounds) < (MOST_ROUNDS if time.monotonic() < deadline else LEAST_ROUNDS):
+        started = [stack.enter_context(_side(*side)) for side in sides]
+        rounds, deadline = [], time.monotonic() + seconds
+        while not rounds or (len(rounds) < MOST_ROUNDS and time.monotonic() < deadline):
             rounds.append([take_turn() for _, take_turn in started])
     return [
-        start | turns[-1] | {"warm": statistics.median(turn["warm"] for turn in turns)}
+        start
+        | turns[-1]
+        | {"warm": statistics.median(turn["warm"] for turn in turns), "turns": len(turns)}
         for (start, _), turns in zip(started, zip(*rounds, strict=True), strict=True)
     ]
 
 
 @contextlib.contextmanager
-def _side(python, module, name, arguments):
-    command = [python, "-m", "benchmarks.measure", json.dumps([module, name, arguments])]
-    environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}  # the sides share a GPU
+def fresh_home():
+    """An environment with the user's weights and none of their compiled programs."""
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "weights").symlink_to(files.home().absolute() / "weights")
+        kept = {name: value for name, value in os.environ.items() if "JAX_COMPILATION" not in name}
+        # The sides share a GPU, so JAX must not take most of its memory at the start.
+        yield kept | {"JAXPAIN_HOME": home, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
+
+@contextlib.contextmanager
+def _side(module, function, arguments):
+    job = json.dumps([module, function, arguments], default=str)
+    command = [sys.executable, "-m", "benchmarks.measure", job]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
+        fresh_home() as environment,
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(command, stderr=log, env=environment, **pipes) as child,
     ):
@@ -39,7 +59,7 @@ def _side(python, module, name, arguments):
         def reply():
             if not (line := child.stdout.readline()):
                 log.seek(0)
-                sys.exit(f"{module}.{name} failed:\n{log.read()[-3000:]}")
+                raise Failed(f"{module}.{function} failed:\n{log.read()[-3000:]}")
             return json.loads(line)
 
         def take_turn():
