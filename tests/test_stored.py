@@ -7,12 +7,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import jaxpain
 from jaxpain.commands import cli
 from jaxpain.data.dataset import Dataset
 from jaxpain.evaluation.runs import Run
+from jaxpain.runtime import files
+from tests.support import tiny
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("stored/format_*")), ids=lambda p: p.name
@@ -31,6 +34,21 @@ def test_models_give_the_same_scores(folder, method):
     assert model.score(features).video == pytest.approx(
         expected(folder)["scores"][method], abs=2e-3
     )
+
+
+def test_a_data_set_trains(folder, tmp_path, no_reports):
+    """It holds one video, so that is listed for each of six subjects."""
+    data = shutil.copytree(folder / "data", tmp_path / "data")
+    description = json.loads((data / "jaxpain.json").read_text())
+    (video,) = description["videos"]
+    videos = [video | {"subject": f"p{n}", "scores": {"VAS": n}} for n in range(6)]
+    (data / "jaxpain.json").write_text(json.dumps(description | {"videos": videos}))
+    index = files.read_arrays(data / "index.safetensors")
+    repeated = {name: np.concatenate([rows] * 6) for name, rows in index.items()}
+    files.write_arrays(data / "index.safetensors", repeated)
+    run = jaxpain.train(tiny("pooled", data), tmp_path / "run")
+    assert run.rows("VAS").truth.tolist() == [*range(6)]
+    assert jaxpain.load(run.folder).card.fps == description["fps"]
 
 
 def test_a_run_gives_its_report(folder, tmp_path):
