@@ -46,6 +46,13 @@ def face_models():
 
 
 @pytest.fixture(scope="session")
+def grimace(shared, face_models):
+    if not downloads.is_present("face_landmarker"):
+        downloads.import_face_models("face_landmarker", shared / "models" / "face_landmarker.task")
+    return jaxpain.load("grimace")
+
+
+@pytest.fixture(scope="session")
 def resnet18():
     if not downloads.is_present("resnet18"):
         pytest.skip("the pretrained ResNet18 is missing; `make test` gets it")

@@ -8,17 +8,17 @@ from jaxpain.commands import terminal
 
 def add_flags(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("folder", metavar="MODEL", help="a finished run, or its model folder")
+    add("folder", metavar="MODEL", help="a finished run, its model folder, or grimace")
     add("inputs", metavar="INPUT", nargs="+")
     add("--out", metavar="DIR", required=True)
-    add("--reference", metavar="FILE", help="the same person at rest, for pooled models")
+    add("--reference", metavar="FILE", help="the same person at rest, for pooled and grimace")
     add("--overlay", action="store_true", help="also write each video with its score drawn on it")
     terminal.take_face(command)
     terminal.take_photos(command)
 
 
 def run(args: Namespace) -> int:
-    terminal.tune_process()
+    terminal.tune_process(uses_jax=args.folder != "grimace")
     from jaxpain.report.scores import FAILED, predict_all
 
     table, notes = predict_all(

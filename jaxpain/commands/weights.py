@@ -8,7 +8,7 @@ from jaxpain.errors import InputError
 
 def add_flags(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("name", metavar="NAME", nargs="?", help="a backbone, or face")
+    add("name", metavar="NAME", nargs="?", help="a backbone, face or face_landmarker")
     add("--from", dest="source", metavar="PATH", help="import this in place of downloading")
 
 
@@ -17,8 +17,10 @@ def run(args: Namespace) -> None:
 
     if args.name is None and args.source:
         raise InputError(f"Say what {args.source} is: jaxpain weights NAME --from=PATH.")
-    if args.name == "face":
-        downloads.import_face_models(Path(args.source)) if args.source else downloads.fetch("face")
+    if args.name in downloads.FACE_MODELS:
+        if args.source:
+            downloads.import_face_models(args.name, Path(args.source))
+        downloads.fetch(args.name)
     elif args.name:
         from jaxpain.models.backbones import build_backbone
 
@@ -29,4 +31,4 @@ def run(args: Namespace) -> None:
         place = (
             downloads.folder(name) if downloads.is_present(name) else f"run: jaxpain weights {name}"
         )
-        print(f"{name:12} {'present' if downloads.is_present(name) else 'missing'}  {place}")
+        print(f"{name:15} {'present' if downloads.is_present(name) else 'missing'}  {place}")

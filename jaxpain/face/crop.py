@@ -32,12 +32,16 @@ def points_in_crop(points: Shapes) -> Shapes:
     return to_points((placed - middle) * (-1j) ** quarter_turns(points) + middle)
 
 
-def shrink(image: Image, points: Shapes) -> tuple[Image, Shapes]:
-    """Averages a large face down to about the output's size, which sampling alone would alias."""
+def shrink(image: Image, points: Shapes, reach: float = 1) -> tuple[Image, Shapes]:
+    """Averages a large face down to about the output's size, which sampling alone would alias.
+
+    It keeps a square of `reach` times the crop's side.
+    """
     corner, side = face_box(points)
     factor = round(side / SIDE)
     if factor < 2:
         return image, points
+    corner, side = corner - side * (reach - 1) / 2, side * reach
     start = np.maximum(corner.astype(int) - factor, 0)
     stop = np.minimum((corner + side).astype(int) + 2 * factor, image.shape[1::-1])
     width, height = (stop - start) // factor

@@ -6,7 +6,6 @@ import struct
 import tempfile
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 STDERR = 2
@@ -15,11 +14,11 @@ NOTICE = re.compile(rb"INFO: Created TensorFlow Lite XNNPACK delegate for CPU\.\
 _redirecting = threading.Lock()
 
 
-def interpreter(model: Path, layers: Sequence[int] = ()) -> Any:
+def interpreter(model: bytes, layers: Sequence[int] = ()) -> Any:
     """`layers` numbers the tensors to give as further outputs."""
     from ai_edge_litert.interpreter import Interpreter  # only tracking pays for this import
 
-    content = _with_outputs(model.read_bytes(), layers)
+    content = _with_outputs(model, layers)
     # LiteRT has no setting for its notice, so the error stream is filtered while it starts.
     with _redirecting, tempfile.TemporaryFile() as printed:
         stderr = os.dup(STDERR)

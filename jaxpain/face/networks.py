@@ -79,11 +79,11 @@ class Fit(NamedTuple):
     layer: Float[np.ndarray, "12 12 128"]
 
 
-class _Network(threading.local):
+class Network(threading.local):
     """An interpreter is for one thread only, so each thread that calls this gets its own."""
 
-    def __init__(self, file: str, layers: tuple[int, ...]) -> None:
-        self._interpreter = litert.interpreter(downloads.fetch("face") / file, layers)
+    def __init__(self, model: bytes, layers: tuple[int, ...] = ()) -> None:
+        self._interpreter = litert.interpreter(model, layers)
         (entry,) = self._interpreter.get_input_details()
         self.side = int(entry["shape"][1])
         self._input = self._interpreter.tensor(entry["index"])
@@ -97,8 +97,8 @@ class _Network(threading.local):
 
 
 @functools.cache
-def _network(file: str, layers: tuple[int, ...] = ()) -> _Network:
-    return _Network(file, layers)
+def _network(file: str, layers: tuple[int, ...] = ()) -> Network:
+    return Network((downloads.fetch("face") / file).read_bytes(), layers)
 
 
 class Detector:

@@ -1,15 +1,15 @@
 """The one path from frames to faces. A build stores what it gives, and `predict` streams it."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from jaxpain.face import judge
+from jaxpain.face import head, judge
 from jaxpain.face.calibrate import NO_CORRECTION, LandmarkMap
-from jaxpain.face.crop import Face, crop
+from jaxpain.face.crop import Face, Image, crop
 from jaxpain.face.decode import Frame
 from jaxpain.face.landmarks import Shapes, is_face
 from jaxpain.face.measures import Measured
@@ -17,8 +17,9 @@ from jaxpain.face.register import Registration
 from jaxpain.face.resample import Resampler
 from jaxpain.face.track import Tracker
 
-View = Literal["registered", "crop"]
-VIEWS: tuple[View, ...] = ("registered", "crop")
+View = Literal["registered", "crop", "head"]
+VIEWS: tuple[View, ...] = ("registered", "crop")  # those that a build stores
+Cut = Callable[[Image, Shapes], Face]
 
 
 @dataclass
@@ -56,7 +57,8 @@ class Preprocessor:
         Nor is a face table. `face` chooses among several, as for `Tracker`.
         """
         self.verdicts: Counter[str] = Counter()
-        self._resampler, self._register, self._views = Resampler(fps), register, views
+        cuts: dict[View, Cut] = {"registered": register, "crop": crop, "head": head.cut}
+        self._resampler, self._cuts = Resampler(fps), {view: cuts[view] for view in views}
         self._to_points, self._landmarks = to_points, landmarks
         self._tracker, self._judge = Tracker(face), judge.Judge()
         self._table_has_others = False
@@ -80,8 +82,7 @@ class Preprocessor:
         tracked = TrackedFrame(frame.index, frame.time, repeats, *self._locate(frame))
         self.verdicts[tracked.verdict] += 1
         if tracked.rows and tracked.landmarks is not None:
-            for view in self._views:
-                cut = crop if view == "crop" else self._register
+            for view, cut in self._cuts.items():
                 tracked.faces[view] = cut(frame.pixels, tracked.landmarks)
         return tracked
 

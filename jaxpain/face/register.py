@@ -1,9 +1,10 @@
 """Face registration (Erekat, section 2.1): a piecewise-affine warp to the mean shape."""
 
+import functools
+from typing import Any
+
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.spatial import Delaunay
 
 from jaxpain.face.crop import SIDE, Face, Image, shrink
 from jaxpain.face.landmarks import POINTS, Shapes
@@ -26,17 +27,30 @@ class Registration:
 
     def __init__(self, mean_shape: Shapes) -> None:
         self.template = fit_to_square(mean_shape.astype(float))
-        mesh = Delaunay(self.template)
-        self.triangles = mesh.simplices
+
+    @functools.cached_property
+    def _mesh(self) -> Any:
+        from scipy.spatial import Delaunay  # slow to import, and most models take crops
+
+        return Delaunay(self.template)
+
+    @property
+    def triangles(self) -> np.ndarray:
+        return self._mesh.simplices
+
+    @functools.cached_property
+    def _blend(self) -> Any:
+        from scipy.sparse import csr_array
+
         pixels = np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T
-        found = mesh.find_simplex(pixels)
+        found = self._mesh.find_simplex(pixels)
         inside = np.flatnonzero(found >= 0)
         corners = self.triangles[found[inside]]
         # Barycentric weights w solve [corners; 1] w = [pixel; 1].
         with_ones = np.concatenate([self.template[corners], np.ones((len(inside), 3, 1))], axis=2)
         targets = np.column_stack([pixels[inside], np.ones(len(inside))])
         weights = np.linalg.solve(with_ones.swapaxes(1, 2), targets[..., None])
-        self._blend = csr_array(
+        return csr_array(
             (weights.ravel().astype(np.float32), (inside.repeat(3), corners.ravel())),
             shape=(SIDE * SIDE, POINTS),
         )

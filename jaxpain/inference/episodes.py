@@ -22,3 +22,17 @@ def episodes(time: np.ndarray, curve: np.ndarray, scale: Scale, is_reversed: boo
             peak = frames[height[frames].argmax()]
             rows.append((scale.name, time[frames[0]], time[peak], time[frames[-1]], curve[peak]))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def summary(
+    frames: pd.DataFrame, found: pd.DataFrame, scale: str, activity: str
+) -> dict[str, float]:
+    """The mean of a curve where it has values, and how long and how often it is raised."""
+    time = frames.time.to_numpy()
+    period = float(np.median(np.diff(time))) if len(time) > 1 else 0.0
+    seconds = float((found.end - found.start + period).sum())
+    return {
+        "mean": float(frames[scale].mean()),
+        f"seconds_{activity}": seconds,
+        "episodes": len(found),
+    }

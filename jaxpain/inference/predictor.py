@@ -18,7 +18,7 @@ from jaxpain.face.landmarks import Shapes
 from jaxpain.face.measures import places, require_measures
 from jaxpain.face.preprocess import Preprocessor, TrackedFrame
 from jaxpain.face.register import Registration
-from jaxpain.inference import episodes, storage, widths
+from jaxpain.inference import built_in, episodes, storage, widths
 from jaxpain.inference.frame_log import FrameLog
 from jaxpain.inference.stream import Stream
 from jaxpain.inference.tracking import Pass
@@ -59,6 +59,8 @@ class Prediction:
       segment: the part of the recording that was scored. Frames and times count from the
         beginning of the whole recording.
       filmed: the number of frames in the whole recording.
+      summary: for `grimace`, the curve's `mean`, the `seconds_grimacing` and the number of
+        `episodes`. It is empty for other models, and where there is no score.
     """
 
     scores: dict[str, float | None]
@@ -69,6 +71,7 @@ class Prediction:
     landmarks: np.ndarray = field(repr=False)
     segment: Segment = field(repr=False)
     filmed: int = field(default=0, repr=False)
+    summary: dict[str, float] = field(default_factory=dict)
 
     @property
     def frames_with_face(self) -> int:
@@ -76,14 +79,18 @@ class Prediction:
 
 
 class Predictor:
-    """A trained model, with the whole path from pixels to scores."""
+    """A model, with the whole path from pixels to scores. The built-in one has no `folder`."""
 
     def __init__(self, run: files.PathLike) -> None:
         path = files.absolute(run)
-        self.folder = path if (path / storage.DESCRIPTION).exists() else path / "model"
-        if not self.folder.exists():
-            raise InputError(f"{run} holds no model. Give the folder of a finished run.")
-        self.model, self.card, self._landmark_map = storage.load_model(self.folder)
+        folder = path if (path / storage.DESCRIPTION).exists() else path / "model"
+        self.folder = folder if folder.exists() else None
+        if not self.folder and str(run) != built_in.NAME:
+            raise InputError(
+                f"{run} holds no model. Give the folder of a finished run, or grimace."
+            )
+        saved = storage.load_model(self.folder) if self.folder else built_in.open_model()
+        self.model, self.card, self._landmark_map = saved
         if self.model.encoder:
             self.model.encoder.extract  # noqa: B018  # starts the copy, which runs by itself
         self._register = Registration(self.card.mean_shape)
@@ -202,13 +209,15 @@ class Predictor:
             for scale in self.model.scales
         }
         shares = judge.shares(preprocess.verdicts) * (refusal != judge.NO_FACE)
-        remarks = [refusal or "ok", *shares, *self.remarks(preprocess)]
-        if rest and not refusal and not measured:
+        remarks = [refusal or "ok", *found.remarks, *shares, *self.remarks(preprocess)]
+        if rest and not refusal and not measured and self.folder:
             remarks.append("no interval, because none was measured with a reference in training")
         table, status = log.table(found.frames), "; ".join(remarks)
-        return Prediction(
-            scores, intervals, status, table, self._episodes(table), log.landmarks(), segment
-        )
+        raised = self._episodes(table)
+        result = Prediction(scores, intervals, status, table, raised, log.landmarks(), segment)
+        if (activity := self.model.activity) and not refusal:
+            result.summary = episodes.summary(table, raised, self.model.scales[0].name, activity)
+        return result
 
     def stream(self, reference: Reference = None, face: int | None = None) -> Stream:
         """Starts scoring frames that come one at a time, as from a camera.
@@ -232,7 +241,7 @@ class Predictor:
         def remarks(preprocess: Preprocessor) -> list[str]:
             if rest and judge.is_someone_else(preprocess.looks, rest.looks, frames=1):
                 raise InputError(f"Cannot go on: {WRONG_REFERENCE}. Give one of the same person.")
-            return self.remarks(preprocess)
+            return [*scorer.remarks, *self.remarks(preprocess)]
 
         return Stream(preprocess, self.features_of, scorer, remarks, self.card.fps)
 
@@ -322,10 +331,10 @@ class Predictor:
 
 
 def load(run: files.PathLike) -> Predictor:
-    """Opens a trained model. Nothing is written to its folder.
+    """Opens a trained model, or the built-in one. Nothing is written to its folder.
 
     Args:
-      run: the folder of a finished run, or its `model/` folder on its own.
+      run: the folder of a finished run, its `model/` folder on its own, or "grimace".
 
     Returns:
       An object whose `predict` scores a file, and whose `stream` scores a camera.

@@ -1,7 +1,7 @@
 """The interface that every method offers to evaluation and prediction."""
 
 import abc
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,15 +14,15 @@ from jaxpain.data.dataset import Dataset
 from jaxpain.errors import InputError, require_choice
 from jaxpain.face.measures import Measures
 from jaxpain.face.preprocess import View
-from jaxpain.features.encoder import Encoder
 from jaxpain.methods.figures import Details, Figure, Photos, by_epoch
 from jaxpain.methods.scorers import Scorer, Scores, Values, Windows
-from jaxpain.models.backbones import require_weights
 from jaxpain.runtime.files import Arrays, Settings
 from jaxpain.scales import Scale
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a model without a backbone never loads JAX
     import pandas as pd
+
+    from jaxpain.features.encoder import Encoder
 
 SHARED_FIELDS = (
     "method",
@@ -59,6 +59,8 @@ class Model(abc.ABC):
     most_reference_frames: ClassVar[int] = 1000
     scales: list[Scale]
     reversed_scales: Collection[str] = ()  # those that fall as the expression rises
+    curve_scales: Sequence[Scale] = ()  # of the curves to show, if there is more than the score's
+    activity: ClassVar[str | None] = None  # what goes on in an episode, if those are summed up
     encoder: Encoder | None = None
     measures: Measures | None = None  # a model of face tables takes their values as its `faces`
 
@@ -121,6 +123,8 @@ class Method(abc.ABC):
 
     @classmethod
     def require_weights(cls, config: Config) -> None:
+        from jaxpain.models.backbones import require_weights
+
         if "model.weights" in cls.fields(config):
             require_weights(config.model.backbone, config.model.weights)
 

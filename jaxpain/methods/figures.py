@@ -11,7 +11,6 @@ from jaxpain.face.landmarks import Shapes, align
 from jaxpain.face.patch import patch, template
 from jaxpain.face.preprocess import View
 from jaxpain.face.register import Registration
-from jaxpain.models.grid import CELLS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +92,8 @@ def model_input(details: Details, photos: Photos) -> Faces:
     """The picture of a face that the run's backbone took."""
     if details.get("features") != "grid":
         return _registration(details, photos)
+    from jaxpain.models.grid import CELLS
+
     points = np.array(details["example"]["landmarks"])
     edges = np.linspace(0, SIDE, CELLS + 1)
     across = np.array([[(0, edge), (SIDE, edge)] for edge in edges])

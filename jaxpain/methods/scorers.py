@@ -2,7 +2,7 @@
 
 import abc
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,10 +15,13 @@ Values = dict[str, float]
 class Scores:
     video: Values
     frames: dict[str, np.ndarray]  # curves over time
+    remarks: Sequence[str] = ()  # for the status
 
 
 class Scorer(abc.ABC):
     """Use either `extend` and then `finish`, or `follow`."""
+
+    remarks: Sequence[str] = ()  # on what `follow` last gave
 
     @abc.abstractmethod
     def extend(self, features: np.ndarray) -> None: ...
@@ -52,7 +55,9 @@ class FrameByFrame(Scorer):
 
     def follow(self, row: np.ndarray) -> Values:
         self._parts = [*self._parts[-self._reach :], self._read(row[None])]
-        return {name: float(curve[-1]) for name, curve in self.finish().frames.items()}
+        scores = self.finish()
+        self.remarks = scores.remarks
+        return {name: float(curve[-1]) for name, curve in scores.frames.items()}
 
 
 @dataclass

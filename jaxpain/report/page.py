@@ -2,21 +2,25 @@
 
 import base64
 import contextlib
+import functools
 import importlib.resources
 import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import jinja2
-import matplotlib
 import pandas as pd
 from etils import epath
-from matplotlib.figure import Figure
 
 from jaxpain.runtime import files, spreadsheets
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 BLUE, GREY, ORANGE = "#1f6fb2", "#9aa5b1", "#d9730d"
+COLOURS = (BLUE, ORANGE, "#2e9466", "#8a5cc2", "#c23b52", "#7a6a3a", "#3aa7b8")
 STYLE = {
     "text.parse_math": False,  # a dollar sign in a name is not a formula
     "svg.fonttype": "none",
@@ -49,9 +53,13 @@ class Plot:
 
     @contextlib.contextmanager
     def drawing(self, height: float = 3.1) -> Iterator[Figure]:
+        import matplotlib.figure  # `predict` does without it
+
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw it
-            figure = Figure((9.6 if self.is_wide else 5.2, height), layout="constrained")
+            figure = matplotlib.figure.Figure(
+                (9.6 if self.is_wide else 5.2, height), layout="constrained"
+            )
             yield figure
             buffer = io.BytesIO()
             figure.savefig(
@@ -73,11 +81,7 @@ class Page:
     footer: str = ""
 
     def write(self, path: epath.Path) -> None:
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-        environment.filters["shown"] = spreadsheets.shown
-        environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-        template = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
-        files.write(path, environment.from_string(template).render(page=self))
+        files.write(path, _template().render(page=self))
 
     def save(self, path: epath.Path) -> None:
         """Writes the page, and beside it each plot as SVG and each table as CSV and LaTeX."""
@@ -90,3 +94,12 @@ class Page:
                 latex = spreadsheets.to_latex(item.table, " ".join([item.caption, *self.notes]))
                 files.write(folder / "tables" / f"{item.name}.tex", latex)
         self.write(path)
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.filters["shown"] = spreadsheets.shown
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    page = importlib.resources.files(__package__).joinpath("page.html")
+    return environment.from_string(page.read_text("utf-8"))

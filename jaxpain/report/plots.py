@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from jaxpain.report.page import BLUE, GREY, ORANGE, Plot
+from jaxpain.report.page import BLUE, COLOURS, GREY, ORANGE, Plot
 from jaxpain.scales import Scale
 
 MOST_LABELS = 40
-COLOURS = (BLUE, ORANGE, "#2e9466", "#8a5cc2", "#c23b52", "#7a6a3a", "#3aa7b8")
 
 
 def short(label: object) -> str:

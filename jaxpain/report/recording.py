@@ -1,26 +1,23 @@
-"""What `predict` shows of one recording: its table, its page and a copy with the score on it."""
+"""What `predict` shows of one recording: its tables, its page and a copy with the score on it."""
 
 import itertools
-from fractions import Fraction
 from pathlib import Path
 
-import av
-import cv2
 import numpy as np
 import pandas as pd
 from etils import epath
 
 from jaxpain import scales
-from jaxpain.face.crop import Image, crop
-from jaxpain.face.landmarks import OUTLINES, Shapes
+from jaxpain.face.crop import crop
 from jaxpain.inference.peaks import peaks
 from jaxpain.inference.predictor import Prediction, Predictor
-from jaxpain.report import faces
+from jaxpain.report.overlay import write_overlay
 from jaxpain.report.page import Page, Plot, Table
-from jaxpain.runtime import files, spreadsheets
+from jaxpain.report.timeline import Curve, Peak, timeline
+from jaxpain.runtime import spreadsheets
 
 PEAKS = 5
-TIME_BASE = Fraction(1, 90_000)
+UNUSED = "Each stretch that was not used, with its times in seconds."
 
 
 def write(
@@ -37,100 +34,74 @@ def write(
     spreadsheets.write_csv(episodes, prediction.episodes.round(3))
     page(path, prediction, predictor, photos).write(html)
     if overlay:
-        write_overlay(prediction, predictor, overlay)
-
-
-def _curve(prediction: Prediction, predictor: Predictor) -> tuple[scales.Scale, str, np.ndarray]:
-    """The leading curve's scale, label and values, which are NaN without a score."""
-    lead, frames = predictor.model.scales[0], prediction.frames
-    scale = scales.PSPI if lead.name not in frames and scales.PSPI.name in frames else lead
-    values = frames[scale.name].to_numpy() if scale.name in frames else np.full(len(frames), np.nan)
-    return scale, scales.label(scale.name, predictor.card.partial_pspi), values
+        write_overlay(
+            prediction, _curves(prediction, predictor)[0], predictor.card.synthetic, overlay
+        )
 
 
 def page(path: Path, prediction: Prediction, predictor: Predictor, photos: bool) -> Page:
     rows = [
-        (
-            scales.label(name, predictor.card.partial_pspi),
-            score,
-            *(prediction.intervals[name] or (None, None)),
-        )
+        (_label(name, predictor), score, *(prediction.intervals[name] or (None, None)))
         for name, score in prediction.scores.items()
         if score is not None
     ]
-    answer = "No score"
+    answer, scores = "No score", pd.DataFrame(rows, columns=["scale", "score", "low", "high"])
     if rows:
         name, score, low, high = rows[0]
         answer = f"{name} {score:.1f}" + (
             "" if low is None else f" (90% interval {low:.1f} to {high:.1f})"
         )
-    scale, label, values = _curve(prediction, predictor)
-    tops = peaks(-values if scale.name in predictor.model.reversed_scales else values, PEAKS)
-    shapes, crops = prediction.landmarks[tops].astype(float), None
-    if photos and len(tops):
-        times = set(prediction.frames.time[tops])
-        frames = itertools.islice(prediction.segment.frames(times.__contains__), tops[-1] + 1)
-        at_peaks = (frame for place, frame in enumerate(frames) if place in tops)
-        crops = [crop(frame.pixels, points) for frame, points in zip(at_peaks, shapes, strict=True)]
-    plot = Plot(
-        "timeline", f"{label} over time, and its peaks. Shaded stretches have no score.", True
-    )
-    time, reasons = (prediction.frames[name].to_numpy() for name in ("time", "left_out"))
-    faces.timeline(plot, time, values, scale, label, tops, shapes, crops, reasons)
-    table = Table(
-        "scores",
-        "Scores, with 90% intervals.",
-        pd.DataFrame(rows, columns=["scale", "score", "low", "high"]),
-    )
-    found = prediction.episodes
-    listed = Table("episodes", "Episodes, with their times in seconds.", found)
-    caption = "Each stretch that was not used, with its times in seconds."
-    unused = Table("left_out", caption, _left_out(prediction.frames))
+    if summary := {name.replace("_", " "): value for name, value in prediction.summary.items()}:
+        table = Table("scores", "The score, and the whole recording.", scores[["scale", "score"]])
+        table.table = table.table.assign(**summary)
+    else:
+        table = Table("scores", "Scores, with 90% intervals.", scores)
+    frames, curves = prediction.frames, _curves(prediction, predictor)
+    caption = f"{curves[0].label} over time, and its peaks. Shaded stretches have no score."
+    tops = _peaks(prediction, curves[0], predictor, photos)
+    time, reasons = frames.time.to_numpy(), frames.left_out.to_numpy()
+    listed = Table("episodes", "Episodes, with their times in seconds.", prediction.episodes)
+    unused = Table("left_out", UNUSED, _left_out(frames))
     seen = prediction.frames_with_face
     return Page(
         path.name,
         answer,
-        f"Status: {prediction.status}. Frames with a face: {seen} of {len(values)}.",
+        f"Status: {prediction.status}. Frames with a face: {seen} of {len(frames)}.",
         predictor.card.notes,
         {
-            "Over time": [plot],
+            "Over time": [timeline(Plot("timeline", caption), time, curves, tops, reasons)],
             "Scores": [item for item in (table, listed) if len(item.table)],
             "Frames left out": [unused] * bool(len(unused.table)),
         },
     )
 
 
-def write_overlay(prediction: Prediction, predictor: Predictor, target: epath.Path) -> None:
-    _, label, values = _curve(prediction, predictor)
-    caveat = " (synthetic model)" * predictor.card.synthetic
-    with (
-        files.atomic(target) as scratch,
-        scratch.open("wb") as file,
-        av.open(file, "w", "mp4") as copy,
-    ):
-        stream = copy.add_stream("h264", options={"preset": "veryfast"}, time_base=TIME_BASE)
-        facts = (values, prediction.frames.left_out, prediction.landmarks)
-        start = prediction.frames.time[0]
-        for frame, value, reason, points in zip(prediction.segment.frames(), *facts, strict=True):
-            if frame.time == start:  # H.264 needs even sides
-                encoder = stream.codec_context
-                encoder.height, encoder.width = (side + side % 2 for side in frame.pixels.shape[:2])
-            text = (reason or "no score") if np.isnan(value) else f"{label} {value:.1f}{caveat}"
-            picture = av.VideoFrame.from_ndarray(
-                _captioned(_outlined(frame.pixels, points, not reason), text), format="rgb24"
-            )
-            picture.pts, picture.time_base = round((frame.time - start) / TIME_BASE), TIME_BASE
-            copy.mux(stream.encode(picture))
-        copy.mux(stream.encode())
+def _label(name: str, predictor: Predictor) -> str:
+    return scales.label(name, predictor.card.partial_pspi)
 
 
-def _outlined(image: Image, points: Shapes, is_used: bool) -> Image:
-    """Shows who was followed: in green where the frame was used, and in orange where not."""
-    if np.isnan(points).any():
-        return image
-    lines = [points[line].astype(float).round().astype(np.int32) for line in OUTLINES]
-    colour, width = (60, 220, 120) if is_used else (255, 140, 0), max(len(image) // 480, 1)
-    return cv2.polylines(image.copy(), lines, False, colour, width, cv2.LINE_AA)
+def _curves(prediction: Prediction, predictor: Predictor) -> list[Curve]:
+    """The leading curve, which is NaN without a score, and any others that the model shows."""
+    lead, frames = predictor.model.scales[0], prediction.frames
+    lead = scales.PSPI if lead.name not in frames and scales.PSPI.name in frames else lead
+    values = frames[lead.name].to_numpy() if lead.name in frames else np.full(len(frames), np.nan)
+    return [Curve(_label(lead.name, predictor), lead, values)] + [
+        Curve(scale.name.replace("_", " "), scale, frames[scale.name].to_numpy())
+        for scale in predictor.model.curve_scales
+        if scale != lead and scale.name in frames
+    ]
+
+
+def _peaks(prediction: Prediction, curve: Curve, predictor: Predictor, photos: bool) -> list[Peak]:
+    is_reversed = curve.scale.name in predictor.model.reversed_scales
+    tops = peaks(-curve.values if is_reversed else curve.values, PEAKS)
+    shapes = prediction.landmarks[tops].astype(float)
+    if not (photos and len(tops)):
+        return [*map(Peak, tops, shapes, strict=True)]
+    times = set(prediction.frames.time[tops])
+    frames = itertools.islice(prediction.segment.frames(times.__contains__), tops[-1] + 1)
+    pictures = (frame.pixels for place, frame in enumerate(frames) if place in tops)
+    return [*map(Peak, tops, shapes, map(crop, pictures, shapes, strict=True), strict=True)]
 
 
 def _left_out(frames: pd.DataFrame) -> pd.DataFrame:
@@ -143,13 +114,3 @@ def _left_out(frames: pd.DataFrame) -> pd.DataFrame:
         frames=("time", "size"),
     )
     return table[table.reason != ""]
-
-
-def _captioned(image: Image, text: str) -> Image:
-    image, size = image.copy(), min(image.shape[:2]) / 600
-    font = (cv2.FONT_HERSHEY_SIMPLEX, size)
-    (width, height), _ = cv2.getTextSize(text, *font, 2)
-    image[: 2 * height, : width + height] //= 4
-    return cv2.putText(
-        image, text, (height // 2, 3 * height // 2), *font, (255,) * 3, 2, cv2.LINE_AA
-    )

@@ -12,6 +12,7 @@ from jaxpain.face.preprocess import VIEWS
 from jaxpain.methods import figures, method_module
 from jaxpain.report import faces, plots, statistics, tables
 from jaxpain.report.page import Item, Page, Plot, Table
+from jaxpain.report.timeline import Curve, Peak, timeline
 
 SPLITS = {
     "subject": "folds by subject",
@@ -175,19 +176,13 @@ def _drawn(figure: figures.Figure) -> Item:
 
 
 def _timelines(run: Run, data: Dataset | None) -> list[Item]:
-    return [
-        faces.timeline(
-            Plot(
-                f"timeline_{number}",
-                f"{line['video']}, held out. True {run.label(run.lead)}: {line['truth']:g}.",
-            ),
-            np.array(line["time"]),
-            np.array(line["scores"], float),
-            run.scale(run.output(line["scale"])),
-            run.label(run.output(line["scale"])),
-            line["peaks"],
-            np.array(line["landmarks"]),
-            data.faces(np.array(line["rows"]), "crop") if data else None,
-        )
-        for number, line in enumerate(run.details["timelines"])
-    ]
+    drawn: list[Item] = []
+    for number, line in enumerate(run.details["timelines"]):
+        caption = f"{line['video']}, held out. True {run.label(run.lead)}: {line['truth']:g}."
+        name = run.output(line["scale"])
+        curve = Curve(run.label(name), run.scale(name), np.array(line["scores"], float))
+        photos = data.faces(np.array(line["rows"]), "crop") if data else [None] * len(line["peaks"])
+        peaks = [*map(Peak, line["peaks"], np.array(line["landmarks"], float), photos, strict=True)]
+        plot = Plot(f"timeline_{number}", caption)
+        drawn.append(timeline(plot, np.array(line["time"]), [curve], peaks))
+    return drawn

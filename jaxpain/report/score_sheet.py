@@ -16,7 +16,8 @@ NAME = "scores.csv"
 COLUMNS = ["video", "scale", "score", "low", "high", "frames", "frames_with_face", "status"]
 RECEIPTS = ".scored"  # what a later command goes on from
 LEDGER = "scores.json"
-# By the absolute path of their input. A row of a manifest ends with a mapping of its other cells.
+# By the absolute path of their input. After its status, a row may have the pairs of its summary
+# and then, if it is from a manifest, a mapping of its other cells.
 Rows = Mapping[str, list[list]]
 
 
@@ -32,16 +33,18 @@ def require_own(folder: epath.Path) -> None:
 def table(rows: Rows) -> pd.DataFrame:
     """Inputs that were given by one name from different places get their whole paths."""
     uses = Counter(name for own in rows.values() for name in {row[0] for row in own})
-    named, others = [], []
+    named, summaries, others = [], [], []
     for path, own in rows.items():
         for name, *cells in own:
             is_listed = isinstance(cells[-1], dict)
             others.append(cells.pop() if is_listed else {})
+            summaries.append(dict(cells.pop()) if isinstance(cells[-1], list) else {})
             whole = files.printable(f"{path}: {name}" if is_listed else path)
             named.append([name if uses[name] == 1 else whole, *cells])
     types = dict.fromkeys(COLUMNS[2:5], float) | dict.fromkeys(COLUMNS[5:7], "Int64")
     scores, listed = pd.DataFrame(named, columns=COLUMNS).astype(types), pd.DataFrame(others)
-    taken = {name: f"manifest_{name}" for name in listed if name.lower() in COLUMNS}
+    scores = scores.join(pd.DataFrame(summaries).convert_dtypes())
+    taken = {name: f"manifest_{name}" for name in listed if name.lower() in scores}
     return scores.round(3).join(listed.rename(columns=taken))
 
 

@@ -58,7 +58,7 @@ def predict_all(
         downloads.fetch("face")
     predictor.preprocessor(face)
     rest = predictor.rest(reference)
-    model = files.digest(code_version(), storage.fingerprint(predictor.folder))
+    model = files.digest(code_version(), predictor.folder and storage.fingerprint(predictor.folder))
     settings = files.digest(
         code_version("inference", "report"), model, rest and rest.features, overlay, photos
     )
@@ -115,8 +115,9 @@ def _sheet_rows(
 def score_rows(prediction: Prediction) -> list[list]:
     """An input's rows of scores.csv, without its name."""
     counts = len(prediction.frames), prediction.frames_with_face
+    rest = [*counts, prediction.status, *[[*prediction.summary.items()]] * bool(prediction.summary)]
     return [
-        [name, score, *(prediction.intervals[name] or (None, None)), *counts, prediction.status]
+        [name, score, *(prediction.intervals[name] or (None, None)), *rest]
         for name, score in prediction.scores.items()
     ]
 

@@ -1,0 +1,61 @@
+"""The resting face from which `grimace` measures."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxpain.methods.grimace_readings import (
+    BROWS,
+    FROWN,
+    MOVEMENTS,
+    POSITIONS,
+    STRANGENESS,
+    Readings,
+    constants,
+    positions,
+)
+
+REFERENCE, OWN, AVERAGE = (
+    f"measured from {rest}" for rest in ("the reference", "its own calm frames", "an average face")
+)
+BOTH = "measured from its calmest frames and an average face"
+NEVER_CALM = f"{AVERAGE}, because no frame looks calm"
+CALMEST = 0.1  # the share of a recording's frames, nearest to a neutral face, that stand for rest
+# The rest are in standard deviations of neutral faces.
+FURTHEST_AT_REST = 3
+# Over these readings of a frown, low brows go from a person's build to an expression. The calmest
+# of many frames is the likelier to be at rest, so it gets the benefit of the first deviation.
+FROWN_IN_A_PHOTOGRAPH, FROWN_WHEN_CALMEST = (0, 3), (1, 3)
+UNUSUAL = (5, 8)  # the same for the whole face; 71 of the London Set's 72 are within 5
+LEEWAY = np.isin(MOVEMENTS, ("nose_wrinkling", "lip_raising", "smile"))  # these differ most
+PLAIN = np.isin(MOVEMENTS, ("eye_closure", "smile"))  # these go far beyond how people differ
+
+
+class Rest(NamedTuple):
+    positions: Float[np.ndarray, "6"]
+    remark: str  # for the status
+
+
+def find_rest(readings: Readings, reference: Readings | None) -> Rest:
+    """A face that frowns or is contorted even at its calmest gives way to an average one."""
+    known = constants()
+    neutral = positions(known.neutral)
+    average = neutral + LEEWAY * known.spread
+    # Eyes that stay shut, or a smile that never fades, are not how the person rests.
+    limit = np.where(PLAIN, neutral + FURTHEST_AT_REST * known.spread, np.inf)
+    if reference is not None:
+        return Rest(np.minimum(np.median(reference[:, POSITIONS], axis=0), limit), REFERENCE)
+    # A frown can bring high brows nearer to the average, so lower brows count against a frame too.
+    unrest = readings[:, STRANGENESS] + readings[:, BROWS] / known.spread[BROWS]
+    is_photograph = len(readings) == 1
+    calm = np.median(readings[unrest <= np.quantile(unrest, CALMEST)], axis=0)
+    frowns = FROWN_IN_A_PHOTOGRAPH if is_photograph else FROWN_WHEN_CALMEST
+    doubt = max(
+        np.interp(calm[FROWN], frowns, (0, 1)), np.interp(calm[STRANGENESS], UNUSUAL, (0, 1))
+    )
+    own = np.minimum(calm[POSITIONS], limit)
+    rest = own - doubt * (own - average).clip(min=0)
+    if is_photograph:
+        return Rest(np.where(PLAIN, average, rest), AVERAGE)
+    return Rest(rest, {0: OWN, 1: NEVER_CALM}.get(doubt, BOTH))
