@@ -23,6 +23,8 @@ from jaxpain.scales import PSPI, Scale
 
 STREAM_MEMORY = 240  # smoothing windows, or about a minute, in which a stream looks for rest
 
+BYTES_HELD = 2**28  # of features that stay in memory, since each fit reads them seven times
+
 
 class Curve(NamedTuple):
     scale: Scale
@@ -107,6 +109,7 @@ class Pooled(Method):
 
     def __init__(self, config: Config, data: Dataset) -> None:
         super().__init__(config, data)
+        self._held, self._room = dict[int, np.ndarray](), BYTES_HELD
         self._encode: Encoder | TableEncoder
         if data.measures is None:
             output = face_output(config.model.features or "grid")
@@ -164,7 +167,12 @@ class Pooled(Method):
         return self.data.rows(video)[:: smoothing_frames(self.data.fps)]
 
     def video_features(self, model: Model | None, video: int) -> np.ndarray:
-        return self._cache.video(video)
+        if video in self._held:
+            return self._held[video]
+        features = self._cache.video(video)
+        if features.nbytes <= self._room:
+            self._held[video], self._room = features, self._room - features.nbytes
+        return features
 
     def reference_features(self, video: int) -> np.ndarray | None:
         place = self.data.videos[video].reference
@@ -179,7 +187,7 @@ class Pooled(Method):
         clips = [
             pooled_fit.Clip(
                 data.subjects[video],
-                functools.partial(self._cache.video, video),
+                functools.partial(self.video_features, None, video),
                 functools.partial(self.reference_features, video),
                 functools.partial(self._poor.__getitem__, self._sampled(video)),
                 PSPI.normalise(data.pspi[data.rows(video)]),

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.stats
-from jaxtyping import Float
-from sklearn.linear_model import Ridge
+from jaxtyping import Bool, Float
 from sklearn.model_selection import GroupKFold
 
 from jaxpain.errors import InputError
 from jaxpain.methods.pooled_readout import CALM, REST_SHARE, Readout, smoothed
+from jaxpain.methods.pooled_ridge import ridge_fits
 from jaxpain.methods.standardise import feature_scaling
 
 PENALTY = 0.3  # on features whose squared length is 1 on average
@@ -60,18 +60,20 @@ def fit(
     regress = _Regression(*scaling(clip.features() for clip in clips))
     moments = _choose_moments(clips, targets, regress, smoothing)
     _add_poor_copies(clips, moments, smoothing)
-    readings = _read_left_out(clips, targets, moments, regress, smoothing)
+    folds = _inner_folds([clip.subject for clip in clips])
+    # A fit without each inner fold, and last one on all the clips.
+    weights, biases = regress(moments, targets, folds == np.arange(folds.max() + 2)[:, None])
+    readings = _read_left_out(clips, folds, weights, biases, smoothing)
 
     def readout(column: int, truth: np.ndarray, sign: int) -> tuple[float, Readout]:
-        weights, bias = regress(moments[column], targets[column])
-        highest, calmest, rests = readings[:, column] - bias
+        highest, calmest, rests = readings[:, column] - biases[-1, column]
         spread = scipy.stats.median_abs_deviation(calmest, scale="normal")
         limit = np.median(calmest) + REST_DEVIATIONS * spread
         error, line = _line(highest - REST_SHARE * np.minimum(calmest, limit), truth, sign)
         reference_line = line
         if np.isfinite(rests + truth).sum() >= LEAST_REFERENCES:
             reference_line = _line(highest - REST_SHARE * rests, truth, sign)[1]
-        return error, Readout(weights, limit, line, reference_line)
+        return error, Readout(weights[-1, :, column].copy(), limit, line, reference_line)
 
     chosen = []
     for column, truth in enumerate(scores.T):
@@ -85,22 +87,31 @@ class _Regression:
     mean: np.ndarray
     spread: np.ndarray
 
-    def __call__(self, moments: list[Moment], targets: np.ndarray) -> tuple[np.ndarray, float]:
-        """Weights and a bias for raw features. `targets` has each clip's score, or NaN."""
-        moments = [moment for moment in moments if not np.isnan(targets[moment.clip])]
-        if not moments:
-            return np.zeros_like(self.mean), 0.0
-        rows, clips, _, shares = map(np.array, zip(*moments, strict=True))
-        calm = np.minimum(targets[clips], np.nanquantile(targets, CALM))
-        ridge = Ridge(PENALTY, copy_X=False)
-        ridge.fit((rows - self.mean) / self.spread, calm + shares * (targets[clips] - calm))
-        weights = (ridge.coef_ / self.spread).astype(np.float32)
-        return weights, float(ridge.intercept_ - self.mean.astype(float) @ weights)
+    def __call__(
+        self,
+        moments: list[list[Moment]],
+        targets: Float[np.ndarray, "targets clips"],
+        left_out: Bool[np.ndarray, "fits clips"],
+    ) -> tuple[Float[np.ndarray, "fits features targets"], Float[np.ndarray, "fits targets"]]:
+        """Weights and biases for raw features. Each row of `targets` has its own moments."""
+        fits = [
+            self._fit(own, np.where(left_out, np.nan, scores))
+            for own, scores in zip(moments, targets, strict=True)
+        ]
+        weights, biases = (np.stack(part, axis=-1) for part in zip(*fits, strict=True))
+        return weights, biases
 
-    def each(self, moments: list[list[Moment]], targets: np.ndarray) -> list[np.ndarray]:
-        """Weights [features, targets] and biases, for each row of `targets` and its own moments."""
-        fits = map(self, moments, targets, strict=True)
-        return [np.stack(part, axis=-1) for part in zip(*fits, strict=True)]
+    def _fit(
+        self, moments: list[Moment], scores: Float[np.ndarray, "fits clips"]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows, clips, _, shares = map(np.array, zip(*moments, strict=True))
+        rows -= self.mean
+        rows /= self.spread
+        lows = [[np.nan if np.isnan(own).all() else np.nanquantile(own, CALM)] for own in scores]
+        calm = np.minimum(scores[:, clips], lows)
+        weights, biases = ridge_fits(rows, calm + shares * (scores[:, clips] - calm), PENALTY)
+        weights /= self.spread
+        return weights, biases - weights @ self.mean.astype(float)
 
 
 def _choose_moments(
@@ -115,7 +126,7 @@ def _choose_moments(
             labelled += _labelled_moments(clip, number, smoothing)
     chosen, calm = [labelled + whole for _ in targets], np.nanquantile(targets, CALM, axis=1)
     for _ in range(ROUNDS if whole else 0):
-        weights, biases = regress.each(chosen, targets)
+        (weights,), (biases,) = regress(chosen, targets, np.zeros((1, len(clips)), bool))
         chosen = [list(labelled) for _ in targets]
         for _, number, *_ in whole:
             features = clips[number].features().astype(np.float32)
@@ -157,26 +168,16 @@ def _add_poor_copies(clips: list[Clip], chosen: list[list[Moment]], smoothing: i
 
 
 def _read_left_out(
-    clips: list[Clip],
-    targets: np.ndarray,
-    moments: list[list[Moment]],
-    regress: _Regression,
-    smoothing: int,
+    clips: list[Clip], folds: np.ndarray, weights: np.ndarray, biases: np.ndarray, smoothing: int
 ) -> Float[np.ndarray, "3 targets clips"]:
-    """Each clip's highest, calmest and reference readings, by fits that lack its subject."""
-    folds, readings = (
-        _inner_folds([clip.subject for clip in clips]),
-        np.full((3, *targets.shape), np.nan),
-    )
-    for fold in range(folds.max() + 1):
-        weights, biases = regress.each(moments, np.where(folds == fold, np.nan, targets))
-        for number in np.flatnonzero(folds == fold):
-            curves = smoothed(clips[number].features().astype(np.float32) @ weights, smoothing)
-            readings[:2, :, number] = np.quantile(curves, (1, CALM), axis=0) + biases
-            if (rest := clips[number].reference()) is not None:
-                readings[2, :, number] = (
-                    np.median(rest.astype(np.float32) @ weights, axis=0) + biases
-                )
+    """Each clip's highest, calmest and reference readings, by the fit that lacks its fold."""
+    readings = np.full((3, biases.shape[1], len(clips)), np.nan)
+    for number, (clip, fold) in enumerate(zip(clips, folds, strict=True)):
+        curves = smoothed(clip.features().astype(np.float32) @ weights[fold], smoothing)
+        readings[:2, :, number] = np.quantile(curves, (1, CALM), axis=0)
+        if (rest := clip.reference()) is not None:
+            readings[2, :, number] = np.median(rest.astype(np.float32) @ weights[fold], axis=0)
+        readings[..., number] += biases[fold]
     return readings
 
 

@@ -4,9 +4,13 @@ import functools
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 
 from jaxpain.methods import pooled_fit
 from jaxpain.methods.pooled import Curve, PooledModel
+from jaxpain.methods.pooled_ridge import ridge_fits
 from jaxpain.scales import Scale
 
 SCALES = [Scale(name, 0, 10) for name in ("PAIN", "COMFORT", "UNRELATED")]
@@ -95,3 +99,16 @@ def test_a_reference_corrects_a_face_that_looks_pained_at_rest():
     rng = np.random.default_rng(1)
     clip, rest = film(rng, np.full(30, 0.4)), film(rng, np.full(30, 0.4))
     assert usual().score(clip, rest).video["PAIN"] < usual().score(clip).video["PAIN"] - 1
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
+def test_shared_ridge_fits_equal_separate_ones(count, features, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(0.1, features**-0.5, (count, features)).astype(np.float32)
+    targets = np.where(rng.random((4, count)) < [[0], [0.3], [0.9], [1]], np.nan, rng.random(count))
+    for target, weights, bias in zip(targets, *ridge_fits(rows, targets, 0.3), strict=True):
+        expected = np.zeros(features + 1)
+        if (used := ~np.isnan(target)).any():
+            alone = Ridge(0.3).fit(rows[used].astype(float), target[used])
+            expected = [*alone.coef_, alone.intercept_]
+        np.testing.assert_allclose([*weights, bias], expected, atol=1e-4)
