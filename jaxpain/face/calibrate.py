@@ -24,6 +24,8 @@ class LandmarkMap(NamedTuple):
 
     def __call__(self, mesh: Mesh) -> Shapes:
         points = mesh[MESH_TO_66]
+        if self is NO_CORRECTION:
+            return points
         correction = align(points).ravel() @ self.weights + self.bias
         return points + to_points(to_complex(correction.reshape(POINTS, 2)) * eye_line(points)[1])
 

@@ -15,6 +15,9 @@ from jaxpain.runtime import files
 
 WEIGHTS = CONSTANTS / "checks.safetensors"
 CELLS = 12
+# Each cell's 3 x 3 neighbourhood, as places in the row of all cells. One more stands for outside.
+_PLACES = np.pad(np.arange(CELLS**2).reshape(CELLS, CELLS), 1, constant_values=CELLS**2)
+NEIGHBOURS = np.lib.stride_tricks.sliding_window_view(_PLACES, (3, 3)).ravel()
 Likeness = Float[np.ndarray, " 64"]
 
 
@@ -28,13 +31,13 @@ def weights() -> files.Arrays:
 def probe(params: files.Arrays, layers: Float[Any, "n 12 12 128"]) -> Float[Any, "n 12 12 2"]:
     """Logits for each cell: that it is covered, and that the face is false. Runs in JAX too."""
     xp = layers.__array_namespace__()
-    x = layers / xp.sqrt(xp.mean(layers * layers, axis=(1, 2, 3), keepdims=True))
+    flat = layers.reshape(len(layers), -1)
+    x = layers / xp.sqrt(xp.vecdot(flat, flat) / flat.shape[1])[:, None, None, None]
     for place, name in enumerate(("first", "second", "third")):
         if place:  # each cell beside its eight neighbours
-            x = xp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
-            x = xp.concat(
-                [x[:, i : i + CELLS, j : j + CELLS] for i, j in np.ndindex(3, 3)], axis=-1
-            )
+            cells = x.reshape(len(x), CELLS * CELLS, -1)
+            cells = xp.concat([cells, 0 * cells[:, :1]], axis=1)
+            x = xp.take(cells, NEIGHBOURS, axis=1).reshape(len(x), CELLS, CELLS, -1)
         x = (x.reshape(-1, x.shape[-1]) @ params[name]).reshape(*x.shape[:3], -1)
         x = xp.maximum(x + params["places"][place], 0)
     return x @ params["last"]
@@ -53,8 +56,9 @@ def inspect(layer: np.ndarray) -> Inspection:
 
 def summary(layer: np.ndarray) -> Float[np.ndarray, " 3200"]:
     """The layer without its border, at half its size."""
-    inner = layer[1:-1, 1:-1].reshape(5, 2, 5, 2, -1).mean(axis=(1, 3))
-    return inner.ravel() / np.sqrt(np.square(layer).mean())
+    rows = layer[1:-1:2] + layer[2:-1:2]
+    inner = rows[:, 1:-1:2] + rows[:, 2:-1:2]
+    return inner.ravel() / (4 * np.sqrt(np.vdot(layer, layer) / layer.size))
 
 
 def likeness(layer: np.ndarray) -> Likeness:

@@ -85,9 +85,10 @@ def shares(verdicts: Counter[str]) -> list[str]:
 
 def contrast(image: Image, points: Shapes) -> float:
     """How far the features of a face stand out from the camera's noise, whatever its skin is."""
-    (left, top), (right, bottom) = np.quantile(points[17:], (0, 1), axis=0).clip(min=0).astype(int)
+    box = np.array([points[17:].min(axis=0), points[17:].max(axis=0)])
+    (left, top), (right, bottom) = box.clip(min=0).astype(int)
     step = max((right - left) // 64, 1)
-    face = image[top:bottom:step, left:right:step].mean(axis=2, dtype=np.float32)
+    face = image[top:bottom:step, left:right:step] @ np.full(3, 1 / 3, np.float32)
     if min(face.shape) < 3:
         return 0.0
     noise = 1.25 * np.abs(cv2.filter2D(face, -1, ROUGHNESS)).mean()
@@ -97,7 +98,7 @@ def contrast(image: Image, points: Shapes) -> float:
 
 def _flaw(image: Image, fit: Fit) -> str | None:
     points = fit.mesh[MESH_TO_66]
-    if eye_distance(points) < LEAST_EYE_DISTANCE:
+    if (eyes := eye_distance(points)) < LEAST_EYE_DISTANCE:
         return "face too small"
     if ((points[17:] < 0) | (points[17:] > image.shape[1::-1])).any(axis=1).mean() > MOST_OUTSIDE:
         return "face partly out of view"
@@ -108,5 +109,5 @@ def _flaw(image: Image, fit: Fit) -> str | None:
         return "false landmarks"
     if np.abs(align(points)[NOSE_TIP, 0]) > MOST_TURN:
         return "face turned away"
-    allowed = MOST_COVER * (2 if eye_distance(points) < BLURRED_EYE_DISTANCE else 1)
+    allowed = MOST_COVER * (2 if eyes < BLURRED_EYE_DISTANCE else 1)
     return "face covered" if cover > allowed else None

@@ -2,9 +2,8 @@
 
 import cmath
 import functools
-import threading
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -79,21 +78,28 @@ class Fit(NamedTuple):
     layer: Float[np.ndarray, "12 12 128"]
 
 
-class Network(threading.local):
-    """An interpreter is for one thread only, so each thread that calls this gets its own."""
+class Network:
+    """An interpreter runs one call at a time and is slow to open, so idle ones are kept."""
 
     def __init__(self, model: bytes, layers: tuple[int, ...] = ()) -> None:
-        self._interpreter = litert.interpreter(model, layers)
-        (entry,) = self._interpreter.get_input_details()
-        self.side = int(entry["shape"][1])
-        self._input = self._interpreter.tensor(entry["index"])
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self._open = functools.partial(litert.interpreter, model, layers)
+        self._idle: list[Any] = [first := self._open()]
+        (entry,) = first.get_input_details()
+        self.side, self._input = int(entry["shape"][1]), entry["index"]
+        self._outputs = [output["index"] for output in first.get_output_details()]
 
     def __call__(self, pixels: Image, low: float) -> list[np.ndarray]:
         """Runs on `pixels` scaled to [low, 1]."""
-        cv2.addWeighted(pixels, (1 - low) / 255, pixels, 0, low, self._input()[0], cv2.CV_32F)
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index) for index in self._outputs]
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:
+            interpreter = self._open()
+        entry = interpreter.tensor(self._input)
+        cv2.addWeighted(pixels, (1 - low) / 255, pixels, 0, low, entry()[0], cv2.CV_32F)
+        interpreter.invoke()
+        outputs = [interpreter.get_tensor(index) for index in self._outputs]
+        self._idle.append(interpreter)
+        return outputs
 
 
 @functools.cache

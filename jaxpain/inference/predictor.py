@@ -3,7 +3,9 @@
 import functools
 import itertools
 import math
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,9 +26,11 @@ from jaxpain.inference.stream import Stream
 from jaxpain.inference.tracking import Pass
 from jaxpain.methods.scorers import Scorer, Scores
 from jaxpain.runtime import files
+from jaxpain.runtime.threads import cores, parallel_map
 from jaxpain.scales import PSPI
 
 REFERENCES_KEPT = 8
+RECORDINGS_AT_ONCE = 8  # each keeps up to three cores busy
 WRONG_FACE = "its landmarks show another face than the one that was followed"
 WRONG_REFERENCE = "the reference shows someone else"
 SYNTHETIC = "synthetic model: this score says nothing about pain"
@@ -142,23 +146,33 @@ class Predictor:
         for place, clip in enumerate(clips):
             by_recording.setdefault(clip.segment.recording, []).append(place)
         usual, read_rest = self.rest(reference), functools.lru_cache(REFERENCES_KEPT)(self.rest)
-        for rows in by_recording.values():
-            rests: dict[int, Rest | None] = {}
+        abandoned = threading.Event()
+
+        def score(rows: list[int]) -> dict[int, Prediction | InputError]:
+            rests, results = dict[int, Rest | None](), dict[int, Prediction | InputError]()
             for place in rows:
                 own = clips[place].reference if self.model.takes_reference else None
                 try:
                     rests[place] = read_rest(own) if own else usual
                 except (InputError, OSError) as error:
-                    yield place, InputError(str(error))
+                    results[place] = InputError(str(error))
             try:
                 segments = [clips[place].segment for place in rests]
-                results = self._score(segments, list(rests.values())) if rests else []
+                found = self._score(segments, list(rests.values()), abandoned) if rests else []
             except (InputError, OSError) as error:
-                results = [InputError(str(error))] * len(rests)
-            yield from zip(rests, results, strict=True)
+                found = [InputError(str(error))] * len(rests)
+            return results | dict(zip(rests, found, strict=True))
+
+        groups, workers = by_recording.values(), min(cores(), RECORDINGS_AT_ONCE)
+        many = parallel_map(score, groups, workers, workers, abandoned)
+        for results in many if len(groups) > 1 else map(score, groups):
+            yield from results.items()
 
     def _score(
-        self, segments: Sequence[Segment], rests: Sequence[Rest | None]
+        self,
+        segments: Sequence[Segment],
+        rests: Sequence[Rest | None],
+        abandoned: threading.Event | None = None,
     ) -> list[Prediction | InputError]:
         """Segments of one recording. Each is finished as it ends, which frees its features."""
         recording = segments[0].recording
@@ -168,6 +182,8 @@ class Predictor:
         )
         begun, done = dict[int, tuple[Scorer, FrameLog]](), dict[int, Prediction]()
         for place, preprocess, batch, is_last in tracked:
+            if abandoned and abandoned.is_set():
+                raise CancelledError
             if place not in begun:
                 features = rest.features if (rest := rests[place]) else None
                 begun[place] = self.model.scorer(self.card.longest_clip, features), FrameLog()

@@ -21,6 +21,7 @@ from jaxpain.methods.grimace_readings import (
 from jaxpain.methods.grimace_rest import Rest, find_rest
 from jaxpain.methods.scorers import FrameByFrame, Scorer, Scores
 from jaxpain.runtime.files import Arrays, Settings
+from jaxpain.runtime.threads import parallel_map
 from jaxpain.scales import Scale
 
 GRIMACE = Scale("grimace", 0, 16)
@@ -50,7 +51,8 @@ class Grimace(Model):
         return "head"
 
     def features(self, faces: np.ndarray, landmarks: np.ndarray) -> Readings:
-        return np.array([*map(read, faces, landmarks, strict=True)], np.float32)
+        pairs = zip(faces, landmarks, strict=True)
+        return np.array([*parallel_map(lambda pair: read(*pair), pairs)], np.float32)
 
     def score(self, features: Readings, reference: Readings | None = None) -> Scores:
         rest = find_rest(features, reference)

@@ -1,6 +1,7 @@
 """Work on other threads. Decoders, OpenCV, LiteRT and XLA all release the interpreter lock."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,8 +18,12 @@ def parallel_map[Item, Result](
     items: Iterable[Item],
     workers: int | None = None,
     ahead: int | None = None,
+    abandoned: threading.Event | None = None,
 ) -> Iterator[Result]:
-    """`map` on threads, in order, holding at most `ahead` results that nobody has taken."""
+    """`map` on threads, in order, holding at most `ahead` results that nobody has taken.
+
+    `abandoned` is set when no more results are wanted, so that a long call can stop early.
+    """
     workers = workers or cores()
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
@@ -30,6 +35,8 @@ def parallel_map[Item, Result](
         while pending:
             yield pending.popleft().result()
     finally:
+        if abandoned:
+            abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
