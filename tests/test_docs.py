@@ -7,6 +7,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import jaxpain
@@ -48,6 +50,28 @@ def test_commands_and_examples(shared, face_models, archive, tmp_path, monkeypat
         exec(block, names)
     assert 0 <= names["result"].scores["VAS"] <= 10
     assert names["get_config"]().scales == ("VAS",)
+
+
+def test_the_tutorial_as_written(shared, face_models, resnet18, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stand_in(shared, "manifest", "all", "--people", 7, "--clips", 4, "--frames", 16)
+    table = pd.read_csv("all/manifest.csv").assign(sex=np.repeat([*"fmfmfmm"], 4))
+    columns = blocks("docs/tutorial.md", "csv")[0].split()[0].split(",")
+    for clinic, rows in (("clinic-a", table[:20]), ("clinic-b", table[20:])):
+        shutil.copytree("all/videos", f"{clinic}/videos")
+        rows[columns].to_csv(f"{clinic}/manifest.csv", index=False)
+    for command in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+        assert cli.main(shlex.split(command)[1:]) == 0, command
+    names = {}
+    exec(*blocks("docs/tutorial.md", "python"), names)
+    rows = pd.read_csv("runs/clinic-b/predictions.csv")
+    assert f"was {(rows.truth - rows.rounded).abs().mean():.2f} " in names["sentence"]
+    promised = re.findall(r"\| `(\w+/[\w.]+)` \|", (ROOT / "docs/tutorial.md").read_text())
+    assert len(promised) > 5
+    assert all(Path("paper", name).stat().st_size for name in promised)
+    for path in Path("paper").rglob("*.*"):
+        text = re.sub(r"base64,[^\"]+", "", path.read_text())  # the plots are also in figures/
+        assert not re.search(rf"\bp0\d(\b|_)|clinic-|\.mp4|{tmp_path.name}", text), path
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

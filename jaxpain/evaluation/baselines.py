@@ -14,7 +14,7 @@ from jaxpain.scales import PSPI_GROUP, Scale, has_fractions
 
 MOVEMENT, GRIMACE = "movement", "grimace"
 # By name, how each measure is spoken of.
-MEASURES = {MOVEMENT: "how much the face moved", GRIMACE: "the built-in grimace measure"}
+MEASURES = {MOVEMENT: "how much the face moved", GRIMACE: "the built-in grimace score"}
 Measured = Mapping[str, np.ndarray]  # by name, a number for each video; NaN where it has none
 
 

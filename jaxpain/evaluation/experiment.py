@@ -15,10 +15,10 @@ from jaxpain.data.dataset import Dataset
 from jaxpain.data.source import Clip
 from jaxpain.data.store import open_dataset, require_source
 from jaxpain.errors import InputError, NewerFormat
-from jaxpain.evaluation import baselines, groups, intervals, overlap, runs, summary
+from jaxpain.evaluation import baselines, groups, intervals, overlap, regions, runs, summary
 from jaxpain.evaluation.baselines import Baselines, Measured
 from jaxpain.evaluation.crossval import CrossValidation, Fold
-from jaxpain.evaluation.details import run_details
+from jaxpain.evaluation.details import held_out_curve, run_details
 from jaxpain.evaluation.predictions import prediction_table
 from jaxpain.evaluation.runs import Run
 from jaxpain.face.calibrate import LandmarkMap
@@ -111,6 +111,7 @@ def _keep(
         if hosts.is_first():
             run = Run(folder)
             training = _training(method, run, clips or [], measured)
+            training.regions = regions.importance(model, method.data, held_out_curve(method, folds))
             storage.save_model(folder / runs.MODEL, model, _card(method, run), to_points, training)
 
 

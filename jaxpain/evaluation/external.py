@@ -35,6 +35,7 @@ OWN_CONSTANT = (
     "The model keeps no baseline of its own, so the baseline is the best constant of these videos."
 )
 OTHER_PSPI = "The model and these labels do not sum the same action units into their PSPI."
+GIVEN_LANDMARKS = "landmarks as given"  # in a status
 Results = list[tuple[Clip, Scored]]
 
 
@@ -170,6 +171,8 @@ def _data(source: Source, every: Results, paired: list[Pairing]) -> dict[str, An
         "frames": sum(len(one.frames) for _, one in scored),
         "fps": source.fps,
         "scales": [dataclasses.asdict(pairing.scale) for pairing in paired],
+        "own_landmarks": any(GIVEN_LANDMARKS in one.status for _, one in scored),
+        "tables": source.has_tables,
         "synthetic": source.synthetic,
         "partial_pspi": source.partial_pspi,
     }
@@ -181,6 +184,8 @@ def _model(predictor: Predictor, training: storage.Training, run: Run | None) ->
         "scales": [dataclasses.asdict(scale) for scale in predictor.model.scales],
         "fps": predictor.card.fps,
         "checked_unseen": bool(training.recordings),
+        "regions": training.regions,
+        "features": run and run.details.get("features", "embedding"),
         "config": run and run.config,
         "data": run and {key: run.data[key] for key in ("subjects", "videos")},
     }

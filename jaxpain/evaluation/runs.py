@@ -13,6 +13,7 @@ from jaxpain import scales
 from jaxpain.config import NOT_IN_RESULTS, flatten
 from jaxpain.errors import InputError
 from jaxpain.evaluation import groups, summary
+from jaxpain.inference import storage
 from jaxpain.methods.base import Method
 from jaxpain.runtime import devices, files, hosts, outputs, spreadsheets
 from jaxpain.runtime.files import Settings
@@ -91,6 +92,8 @@ def new_record(method: Method, defaults: Settings) -> dict[str, Any]:
             "frames": len(data.frame),
             "fps": data.fps,
             "scales": [dataclasses.asdict(scale) for scale in data.scales.values()],
+            "own_landmarks": data.own_landmarks,
+            "tables": data.measures is not None,
             "synthetic": data.synthetic,
             "partial_pspi": data.partial_pspi,
         },
@@ -187,6 +190,13 @@ class Run:
                 }
             figures["notes"] = self.notes
         return found
+
+    def regions(self) -> dict[str, float]:
+        """Where on the face the saved model looks, as far as that was measured."""
+        if self.protocol == EXTERNAL:
+            return self.record["model"]["regions"]
+        has_model = (self.folder / MODEL / storage.DESCRIPTION).exists()
+        return storage.read_training(self.folder / MODEL).regions if has_model else {}
 
     def _cut(self, scale: str) -> float:
         asked = self.config["eval"].get("cut")

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import importlib.resources
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -68,7 +69,15 @@ class Plot:
         self.svg = buffer.getvalue()
 
 
-Item = Table | Plot
+@dataclass
+class Text:
+    name: str
+    caption: str
+    paragraphs: list[str]
+    is_wide = True
+
+
+Item = Table | Plot | Text
 
 
 @dataclass
@@ -85,10 +94,14 @@ class Page:
 
     def save(self, path: epath.Path) -> None:
         """Writes the page, and beside it each plot as SVG and each table as CSV and LaTeX."""
-        folder = path.parent
-        for item in (item for items in self.sections.values() for item in items):
+        folder, items = path.parent, [item for items in self.sections.values() for item in items]
+        _remove_parts(path)
+        for item in items:
             if isinstance(item, Plot):
                 files.write(folder / "figures" / f"{item.name}.svg", item.svg)
+            elif isinstance(item, Text):
+                text = "\n\n".join([*item.paragraphs, *self.notes])
+                files.write(folder / "tables" / f"{item.name}.txt", text + "\n")
             else:
                 spreadsheets.write_csv(folder / "tables" / f"{item.name}.csv", item.table)
                 latex = spreadsheets.to_latex(item.table, " ".join([item.caption, *self.notes]))
@@ -103,3 +116,11 @@ def _template() -> jinja2.Template:
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     page = importlib.resources.files(__package__).joinpath("page.html")
     return environment.from_string(page.read_text("utf-8"))
+
+
+def _remove_parts(page: epath.Path) -> None:
+    """Deletes the plots and tables of an earlier page, so that none outlives it."""
+    text = page.read_bytes().decode(errors="replace") if page.exists() else ""
+    for name in re.findall(r'<figure id="(\w+)"', text):
+        for part in ("figures/{}.svg", "tables/{}.csv", "tables/{}.tex", "tables/{}.txt"):
+            (page.parent / part.format(name)).unlink(missing_ok=True)

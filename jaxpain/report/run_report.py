@@ -11,8 +11,12 @@ from jaxpain.evaluation.summary import WITH_REFERENCE, WITHOUT_REFERENCE
 from jaxpain.face.preprocess import VIEWS
 from jaxpain.methods import figures, method_module
 from jaxpain.report import faces, plots, statistics, tables
+from jaxpain.report.anonymous import anonymised
+from jaxpain.report.methods_text import methods_text
 from jaxpain.report.page import Item, Page, Plot, Table
+from jaxpain.report.region_map import region_map
 from jaxpain.report.timeline import Curve, Peak, timeline
+from jaxpain.runtime import files, outputs
 
 SPLITS = {
     "subject": "folds by subject",
@@ -22,8 +26,16 @@ SPLITS = {
 }
 
 
-def write_report(run: Run, photos: bool = False) -> None:
+def write_report(
+    run: Run, photos: bool = False, anonymous: bool = False, out: files.PathLike | None = None
+) -> None:
     """With `photos`, faces are shown as they are, which identifies the people."""
+    path = files.absolute(out or run.folder) / runs.REPORT
+    if out:
+        outputs.require_room_for_page(path)
+        if (path.parent / runs.DETAILS).exists() and path.parent != run.folder:
+            raise InputError(f"{out} holds another run. Give a new folder as --out.")
+    name, run = ("Anonymous report", anonymised(run)) if anonymous else (run.folder.name, run)
     is_external = run.protocol == runs.EXTERNAL
     if photos and is_external:
         raise InputError(
@@ -33,9 +45,11 @@ def write_report(run: Run, photos: bool = False) -> None:
     if data and data.fingerprint != run.data["fingerprint"]:
         raise InputError(f"{data.folder} is no longer this run's data. Leave out --photos.")
     inputs, fit = ([], []) if is_external else _method_figures(run, data)
-    versions = ", ".join(f"{name} {version}" for name, version in run.record["versions"].items())
+    versions = ", ".join(
+        f"{package} {number}" for package, number in run.record["versions"].items()
+    )
     page = Page(
-        f"{run.folder.name}: {run.config['method']}, {_split(run)}",
+        f"{name}: {run.config['method']}, {_split(run)}",
         *tables.headline(run),
         run.notes,
         {
@@ -44,12 +58,13 @@ def write_report(run: Run, photos: bool = False) -> None:
             "Groups and refusals": [*statistics.by_group(run), *statistics.refusals(run)],
             "The data": [*_data(run), *inputs],
             "The errors": _errors(run) if tables.has_errors(run) else _scatters(run),
-            "The fit": fit,
+            "The model": [*region_map(run), *fit],
             "Scores over time": _timelines(run, data),
+            "For a paper": [methods_text(run)],
         },
         f"95% intervals are from a bootstrap over subjects. Run with {versions}.",
     )
-    page.save(run.folder / runs.REPORT)
+    page.save(path)
 
 
 def _split(run: Run) -> str:

@@ -60,14 +60,16 @@ def _estimates(name: str, figures: Mapping[str, Any]) -> Table:
     label = figures["label"]
     caption = (
         f"{figures['output']} and {label}" if "output" in figures else label
-    ) + f", with 95% intervals. The cut is a {label} of {figures['cut']:g} or more."
+    ) + f", with 95% intervals. The cut is {figures['cut']:g} or more."
+    if any(low == high for *_, low, high in rows):
+        caption += " An interval without width only means that no subject differed."
     return Table(name, caption, pd.DataFrame(rows, columns=["figure", "estimate", "low", "high"]))
 
 
 def _baselines(figures: Mapping[str, Any]) -> Table:
     def row(name: str, prefix: str, mae: float, beaten: bool) -> list[Any]:
         gain = figures[f"{prefix}gain"], *figures[f"{prefix}gain_interval"], figures[f"{prefix}p"]
-        return [name, mae, *gain, "yes" if beaten else "no"]
+        return [name, "yes" if beaten else "no", mae, *gain]
 
     rows = [row("constant", "", figures["baseline_mae"], figures["beats_baseline"])]
     for name in (name for name in baselines.MEASURES if f"beats_{name}" in figures):
@@ -77,19 +79,21 @@ def _baselines(figures: Mapping[str, Any]) -> Table:
         f"Baselines for {figures['label']}, each fitted on training subjects. The gain is the "
         "baseline's MAE less the model's, and p is from a one-sided sign-flip test over subjects."
     )
-    columns = ["baseline", "MAE", "gain", "low", "high", "p", "beaten"]
+    columns = ["baseline", "beaten", "MAE", "gain", "low", "high", "p"]
     return Table("baselines", caption, pd.DataFrame(rows, columns=columns))
 
 
 def _span(figures: Mapping[str, Any], key: str, form: str = ".2f") -> str:
     low, high = figures.get(f"{key}_interval", (np.nan, np.nan))
-    interval = "" if np.isnan(low) else f" ({low:{form}} to {high:{form}})"
+    interval = f" ({low:{form}} to {high:{form}})" if low < high else ""
     return "" if np.isnan(figures.get(key, np.nan)) else f"{figures[key]:{form}}{interval}"
 
 
 def by_group(run: Run) -> list[Item]:
     found: list[Item] = []
     for number, (heading, values) in enumerate(run.metrics[run.lead].get("by_group", {}).items()):
+        if not values:
+            continue
         keys = [key for key in GROUP_FIGURES if any(key in own for own in values.values())]
         rows = [
             [
@@ -115,5 +119,6 @@ def refusals(run: Run) -> list[Item]:
     truth = np.array([scores.get(run.lead) for scores in run.refused.scores], float)
     if np.isfinite(truth).any():
         table.insert(2, f"true {run.label(run.lead)}", truth)
+    table = table.loc[:, (table != "").any()]  # an anonymous report has no names
     caption = "The videos that got no score. If they are the hard ones, the figures are too good."
     return [Table("refused", caption, table)]

@@ -92,7 +92,9 @@ def _verdict(figures: dict[str, Any], key: str, form: str) -> list[str]:
     for name, words in baselines.MEASURES.items():
         if (beats := figures.get(f"beats_{name}")) is not None:
             mae = figures[f"{baselines.column(name)}_mae"]
-            said.append(f"It {'beats' if beats else 'does not beat'} {words} ({mae:.2f}).")
+            said.append(
+                f"It {'beats' if beats else 'does not beat'} a baseline of {words} (MAE {mae:.2f})."
+            )
     return said
 
 

@@ -8,6 +8,7 @@ import sklearn.metrics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import null_studies
 from jaxpain.evaluation import baselines, groups, summary
 from jaxpain.evaluation.baselines import Baselines
 from jaxpain.face.landmarks import fixed_mean_shape, to_complex, to_points
@@ -188,20 +189,7 @@ def test_movement_is_of_the_face_and_not_of_the_head():
     assert np.isnan(baselines.movement(time, frown * np.nan))
 
 
-def null_study(rng, subjects):
-    """A model and a baseline that are equally good, with errors that a subject's videos share."""
-    subject = np.repeat(np.arange(subjects), rng.integers(2, 13, subjects))
-    truth, first, second = (
-        rng.normal(size=subjects)[subject] + rng.normal(size=len(subject)) for _ in range(3)
-    )
-    columns = {"truth": 5 + 2 * truth, "rounded": 5 + first, "baseline": 5 + second}
-    return pd.DataFrame(columns).apply(VAS.round).assign(subject=subject, scale="VAS")
-
-
-@pytest.mark.parametrize("subjects", [5, 10, 25])
-def test_beating_a_baseline_holds_its_level(subjects):
-    rng, count = np.random.default_rng(subjects), 200
-    fired = sum(
-        summary.against(null_study(rng, subjects), "baseline")["beats"] for _ in range(count)
-    )
-    assert fired <= scipy.stats.binom.ppf(0.95, count, 0.05)
+@pytest.mark.parametrize("subjects", null_studies.SUBJECTS)
+@pytest.mark.parametrize("null", null_studies.NULLS)
+def test_beating_a_baseline_holds_its_level(null, subjects):
+    assert null_studies.false_claims(null, subjects, 100) <= scipy.stats.binom.ppf(0.9, 100, 0.05)
