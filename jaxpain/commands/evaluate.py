@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def add_flags(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("model", metavar="MODEL", help="a finished run, or its model folder")
+    add("model", metavar="MODEL", help="a finished run, its model folder, or grimace")
     add("source", metavar="SOURCE", help="a manifest, or an archive's folder")
     add("--out", metavar="DIR", required=True)
     about = "manifest columns to break the errors down by, as in sex,site"
@@ -32,7 +32,7 @@ def evaluate(
     """Tests a saved model on a study that it was not trained on, and draws the report.
 
     Args:
-      model: the folder of a finished run, or its `model/` folder on its own.
+      model: the folder of a finished run, its `model/` folder on its own, or "grimace".
       source: a manifest, or an archive's folder.
       out: the folder for the results. Videos that were already scored into it are not scored again.
       groups: columns of the manifest to break the errors and refusals down by.

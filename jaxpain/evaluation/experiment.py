@@ -21,6 +21,7 @@ from jaxpain.evaluation.crossval import CrossValidation, Fold
 from jaxpain.evaluation.details import held_out_curve, run_details
 from jaxpain.evaluation.predictions import prediction_table
 from jaxpain.evaluation.runs import Run
+from jaxpain.evaluation.scoring import grimace_scores
 from jaxpain.face.calibrate import LandmarkMap
 from jaxpain.inference import calibration, storage
 from jaxpain.methods import method_module
@@ -97,7 +98,7 @@ def _keep(
     """Writes the evaluation first, so that a failure in the last fit loses none of it."""
     if hosts.is_first():
         clips = overlap.clips_of(method.config.data, method.data)
-        measured = _measured(method)
+        measured = _measured(method, clips)
         table = prediction_table(method, folds, measured)
         spreadsheets.write_csv(folder / runs.PREDICTIONS, table)
         details = {"predictions": len(table), **run_details(method, folds), "groups": grouped}
@@ -115,13 +116,17 @@ def _keep(
             storage.save_model(folder / runs.MODEL, model, _card(method, run), to_points, training)
 
 
-def _measured(method: Method) -> Measured:
+def _measured(method: Method, clips: list[Clip] | None) -> Measured:
     """What the baselines read of each video that the method scores."""
     if method.frame_level:
         return {}
     data, rows = method.data, map(method.data.rows, method.units.index)
     moved = np.array([baselines.movement(data.time[own], data.landmarks[own]) for own in rows])
-    return baselines.known({baselines.MOVEMENT: moved})
+    measured = {baselines.MOVEMENT: moved}
+    if clips and not data.synthetic:  # it reads more of the head than a build stores
+        cache = method.config.data.folder() / baselines.GRIMACE
+        measured[baselines.GRIMACE] = grimace_scores([clips[n] for n in method.units.index], cache)
+    return baselines.known(measured)
 
 
 def _training(method: Method, run: Run, clips: list[Clip], measured: Measured) -> storage.Training:

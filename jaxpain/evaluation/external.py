@@ -16,10 +16,10 @@ from jaxpain.data.readers.layouts import read_source
 from jaxpain.data.source import Clip, Source
 from jaxpain.errors import InputError, first_few, raise_faults
 from jaxpain.evaluation import baselines, details, groups, overlap, pairings, predictions, runs
-from jaxpain.evaluation.baselines import Baselines
+from jaxpain.evaluation.baselines import Baselines, Measured
 from jaxpain.evaluation.pairings import Pairing
 from jaxpain.evaluation.runs import Run
-from jaxpain.evaluation.scoring import Scored, score_clips
+from jaxpain.evaluation.scoring import Scored, grimace_scores, score_clips
 from jaxpain.evaluation.summary import INTERVAL, require_cut
 from jaxpain.inference import storage
 from jaxpain.inference.predictor import Predictor
@@ -54,7 +54,8 @@ def evaluate_model(
     if not clips:
         raise pairings.mismatch(outputs, source, location)
     require_cut(cut, paired[0].scale if paired else PSPI)
-    grouped, training = groups.chosen(group_by, clips), storage.read_training(predictor.folder)
+    grouped = groups.chosen(group_by, clips)
+    training = storage.read_training(predictor.folder) if predictor.folder else storage.Training()
     overlap.require_unseen(clips, training.recordings, location)
     trained = runs.training_run(model)
 
@@ -75,7 +76,7 @@ def evaluate_model(
         if not scored:
             statuses = first_few([f"{clip.name} ({one.status})" for clip, one in every])
             raise InputError(f"No video of {location} got a score: {statuses}. Check the videos.")
-        tables = dict(_tables(paired, scored, training))
+        tables = dict(_tables(paired, scored, training, _measured(scored, training, folder)))
         if not tables:
             raise pairings.mismatch(outputs, source, location)
         table = predictions.finished(pd.concat(tables.values()), clips)
@@ -86,8 +87,7 @@ def evaluate_model(
             "notes": _notes(predictor, source, clips, list(tables), training, trained),
         }
         shown = _details(every, next(iter(tables)), table) | {"groups": grouped}
-        _write(folder, record, table, shown)
-        return Run(folder)
+        return _write(folder, record, table, shown)
 
 
 def _read(location: files.PathLike) -> Source:
@@ -110,12 +110,21 @@ def _has_frame_curve(predictor: Predictor, clips: list[Clip], cache: epath.Path)
     return not first.scores or not pairings.CURVES.isdisjoint(first.frames.columns)
 
 
+def _measured(scored: Results, training: storage.Training, folder: epath.Path) -> Measured:
+    """What the model's baselines read of each video."""
+    measured = {baselines.MOVEMENT: np.array([one.movement for _, one in scored], float)}
+    if any(baselines.GRIMACE in kept["lines"] for kept in training.baselines.values()):
+        clips = [clip for clip, _ in scored]
+        measured[baselines.GRIMACE] = grimace_scores(clips, folder / runs.FITS)
+    return baselines.known(measured)
+
+
 def _tables(
-    paired: list[Pairing], scored: Results, training: storage.Training
+    paired: list[Pairing], scored: Results, training: storage.Training, measured: Measured
 ) -> Iterator[tuple[Pairing, pd.DataFrame]]:
     """The rows of predictions.csv for each pairing that has some: videos first, then frames."""
 
-    def rows(pairing: Pairing, table: pd.DataFrame, measured: baselines.Measured) -> pd.DataFrame:
+    def rows(pairing: Pairing, table: pd.DataFrame, measured: Measured) -> pd.DataFrame:
         scale, truth = pairing.scale, table.truth.to_numpy()
         fitted = None
         if pairing.same_scale:
@@ -125,8 +134,6 @@ def _tables(
         return table.dropna(subset=["truth", "prediction"])
 
     videos = pd.DataFrame([(c.subject, c.name) for c, _ in scored], columns=["subject", "video"])
-    moved = np.array([one.movement for _, one in scored], float)
-    measured = baselines.known({baselines.MOVEMENT: moved})
     for pairing in paired:
         table = videos.assign(
             frame=None,
@@ -180,7 +187,7 @@ def _data(source: Source, every: Results, paired: list[Pairing]) -> dict[str, An
 
 def _model(predictor: Predictor, training: storage.Training, run: Run | None) -> dict[str, Any]:
     return {
-        "folder": str(predictor.folder),
+        "folder": predictor.folder and str(predictor.folder),
         "scales": [dataclasses.asdict(scale) for scale in predictor.model.scales],
         "fps": predictor.card.fps,
         "checked_unseen": bool(training.recordings),
@@ -246,9 +253,11 @@ def _details(every: Results, lead: Pairing, table: pd.DataFrame) -> dict[str, An
 
 def _write(
     folder: epath.Path, record: dict[str, Any], table: pd.DataFrame, shown: dict[str, Any]
-) -> None:
+) -> Run:
     (folder / runs.DETAILS).unlink(missing_ok=True)  # without it the folder is no finished run
     files.write_json(folder / runs.CONFIG, record)
     spreadsheets.write_csv(folder / runs.PREDICTIONS, table)
     files.write_json(folder / runs.DETAILS, shown)
-    files.write_json(folder / runs.METRICS, Run(folder).metrics)
+    run = Run(folder)
+    files.write_json(folder / runs.METRICS, run.metrics)
+    return run

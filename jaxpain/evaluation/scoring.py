@@ -14,10 +14,11 @@ from jaxpain.data.source import Clip, Segment
 from jaxpain.errors import InputError
 from jaxpain.evaluation import baselines
 from jaxpain.evaluation.details import PEAKS
-from jaxpain.inference import storage
+from jaxpain.inference import built_in, storage
 from jaxpain.inference.peaks import peaks
 from jaxpain.inference.predictor import Prediction, Predictor
-from jaxpain.runtime import files, progress
+from jaxpain.runtime import downloads, files, progress
+from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
 
 FAILED = "failed: "
@@ -38,9 +39,8 @@ class Scored:
 
 def score_clips(predictor: Predictor, clips: Sequence[Clip], cache: epath.Path) -> list[Scored]:
     """Each clip's result is kept in `cache`, so a repeated command scores only what is new."""
-    model = files.digest(
-        code_version(), code_version("inference"), storage.fingerprint(predictor.folder)
-    )
+    saved = predictor.folder and storage.fingerprint(predictor.folder)
+    model = files.digest(code_version(), code_version("inference"), saved)
     stamp = functools.cache(lambda recording: files.stamp(recording.files))
 
     def key(segment: Segment | None) -> list | None:
@@ -64,6 +64,16 @@ def score_clips(predictor: Predictor, clips: Sequence[Clip], cache: epath.Path) 
             found[place] = _kept(result)
             _write(paths[place], found[place])
     return [found[place] for place in range(len(clips))]
+
+
+def grimace_scores(clips: Sequence[Clip], cache: epath.Path) -> np.ndarray:
+    """The built-in model's score of each clip, or NaN. Its face models are never downloaded."""
+    is_at_hand = all(map(downloads.is_present, downloads.FACE_MODELS))
+    if not is_at_hand or any(clip.segment.recording.is_table for clip in clips):
+        return np.full(len(clips), np.nan)
+    log.info("Measuring grimace, as a baseline")
+    scored = score_clips(Predictor(built_in.NAME), clips, cache)
+    return np.array([one.scores.get(built_in.NAME) for one in scored], float)
 
 
 def _kept(prediction: Prediction) -> Scored:

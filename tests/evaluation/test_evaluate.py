@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -10,11 +11,12 @@ from jaxpain.commands import cli
 from jaxpain.data import synthetic
 from jaxpain.evaluation.baselines import median_line
 from jaxpain.inference.predictor import Predictor
+from jaxpain.scales import VAS, pspi_group
 from tests.support import noise_video, stand_in, tiny
 
 
 @pytest.fixture(scope="module")
-def cohorts(shared, face_models, tmp_path_factory):
+def cohorts(shared, grimace, tmp_path_factory):
     """A run on three people, and a manifest of three others with every kind of row."""
     root = tmp_path_factory.mktemp("cohorts")
     stand_in(shared, "manifest", root, "--people", 6, "--clips", 2, "--frames", 6)
@@ -52,7 +54,7 @@ def test_evaluate_and_predict_agree(cohorts, evaluated, tmp_path):
     assert figures["coverage"] == inside[rows.interval_low.notna()].mean()
     assert figures["cut"] == 3
     assert set(rows.baseline) == {np.floor(run.predictions.truth.median() + 0.5)}
-    assert rows.movement_baseline.notna().all()
+    assert rows[["movement_baseline", "grimace_baseline"]].notna().all(axis=None)
     assert not (evaluated.folder / "model").exists()
 
 
@@ -124,8 +126,53 @@ def test_frames_are_paired_with_their_own_labels(method, trained, archive, tmp_p
     rows = run.predictions.dropna(subset="frame")
     files = sorted(tmp_path.glob("other/Frame_Labels/PSPI/*/*/*.txt"))
     pspi = np.array([float(path.read_text()) for path in files])
-    expected = pspi if method == "pooled" else jaxpain.scales.pspi_group(pspi)
+    expected = pspi if method == "pooled" else pspi_group(pspi)
     np.testing.assert_array_equal(rows.truth, expected)
+
+
+def test_the_grimace_baseline_is_its_score_on_a_line_from_training(
+    cohorts, evaluated, grimace, tmp_path, monkeypatch, no_reports
+):
+    (root, run), plain = cohorts, evaluated.predictions.iloc[3:]  # no segment and no reference
+    seen, unseen = (
+        np.array([grimace.predict(root / name).scores["grimace"] for name in rows.video])
+        for rows in (run.predictions, plain)
+    )
+    truth = run.predictions.truth.to_numpy()
+    tests = [(plain, np.ones(len(seen), bool), unseen)]
+    for fold, own in run.predictions.groupby("fold"):
+        tests.append((own, (run.predictions.fold != fold).to_numpy(), seen[own.index]))
+    for rows, train, scores in tests:
+        offset, slope = median_line(seen[train], truth[train])
+        np.testing.assert_array_equal(rows.grimace_baseline, VAS.round(offset + slope * scores))
+    assert "built-in grimace score" in (run.folder / "report.html").read_text()
+
+    config = tiny("deepfacelift", root / "first.csv", "eval.refit=False scales=VAS")
+    monkeypatch.setattr(Predictor, "_score", None)  # so a second run must use the kept scores
+    assert "grimace_baseline" in jaxpain.train(config, tmp_path / "again").predictions
+    monkeypatch.setattr("jaxpain.runtime.downloads.is_present", lambda name: name == "face")
+    assert "grimace_baseline" not in jaxpain.train(config, tmp_path / "again").predictions
+
+
+@pytest.mark.parametrize(
+    ("layout", "labels"),
+    [
+        ("unbc", "VAS SEN AFF OPI PSPI AU4 AU6/AU7 AU9 AU10 AU43 AU12"),
+        ("disfa", "PSPI AU4 AU6 AU9 AU12"),
+    ],
+)
+def test_grimace_is_only_correlated_with_labels(layout, labels, shared, grimace, tmp_path, capsys):
+    size = "--people", 2, "--clips", 2, "--frames", 16 if layout == "unbc" else 50
+    archive = stand_in(shared, layout, tmp_path / "in", *size)
+    assert cli.main(["evaluate", "grimace", str(archive), f"--out={tmp_path}/out"]) == 0
+    figures = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert list(figures) == labels.split()
+    for text in (str(figures), capsys.readouterr().out, (tmp_path / "out/report.html").read_text()):
+        assert not re.search(r"\b(mae|MAE|icc|ICC|bias)\b", re.sub('base64,[^"]+', "", text))
+    rows = pd.read_csv(tmp_path / "out/predictions.csv").query("scale == 'AU12'")
+    assert figures["AU12"]["output"] == "smile"
+    assert figures["AU12"]["pearson"] == pytest.approx(rows.truth.corr(rows.prediction))
+    assert figures["AU12"]["pearson"] > 0.5  # the stand-ins' faces smile
 
 
 def test_the_movement_baseline_never_sees_its_test_fold(trained, data):
@@ -136,5 +183,5 @@ def test_the_movement_baseline_never_sees_its_test_fold(trained, data):
     for fold, own in rows.groupby("fold"):
         others = (rows.fold != fold).to_numpy()
         offset, slope = median_line(moved[others], rows.truth.to_numpy()[others])
-        expected = jaxpain.scales.VAS.round(offset + slope * moved[~others])
+        expected = VAS.round(offset + slope * moved[~others])
         np.testing.assert_array_equal(own.movement_baseline, expected)
