@@ -36,13 +36,13 @@ class Choice(NamedTuple):
 @dataclass
 class Scored:
     rows: list[list]  # of scores.csv, without the name
-    summary: files.Settings  # for the list
+    shown: files.Settings  # on the page
 
 
 def curve_scales(predictor: Predictor) -> list[scales.Scale]:
     """Those that the model may give a curve for, the leading one first."""
-    own = getattr(predictor.model, "curve_scales", None)
-    return own or list(dict.fromkeys([*predictor.model.scales, scales.PSPI]))
+    model = predictor.model
+    return list(model.curve_scales or dict.fromkeys([*model.scales, scales.PSPI]))
 
 
 def label(predictor: Predictor, scale: str) -> str:
@@ -64,8 +64,13 @@ def score(predictor: Predictor, upload: Upload, rest: Rest | None, choice: Choic
     ]
     is_astray = choice and not choice.box.shows(prediction.landmarks[choice.frame], size)
     warning = NOT_THE_CHOSEN_FACE if is_astray else None
-    summary = {"scores": found, "status": prediction.status, "warning": warning}
-    return Scored(scores.score_rows(prediction), files.plain(summary))
+    shown = {
+        "scores": found,
+        "summary": prediction.summary,
+        "status": prediction.status,
+        "warning": warning,
+    }
+    return Scored(scores.score_rows(prediction), files.plain(shown))
 
 
 def write_sheet(predictor: Predictor, results: Mapping[str, Scored | str], path: Path) -> None:

@@ -52,7 +52,7 @@ class Recording:
             "face": self.choice.face if self.choice else None,
             "video": self.video.describe() if self.video else None,
             **self.scoring.describe(),
-            **(self.scoring.result.summary if self.scoring.result else {}),
+            **(self.scoring.result.shown if self.scoring.result else {}),
         }
 
 

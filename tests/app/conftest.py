@@ -16,7 +16,6 @@ import pytest
 from jaxpain.face import decode
 from tests.support import start, write_video
 
-TRAINED = Path(__file__).parent.parent / "stored/format_2/pooled"
 PATIENCE_MILLISECONDS = 30_000
 
 
@@ -32,7 +31,7 @@ class App:
 
 
 @pytest.fixture(scope="session")
-def running(face_models, tmp_path_factory):
+def running(grimace, tmp_path_factory):
     pytest.importorskip("aiohttp")
 
     @contextlib.contextmanager
@@ -51,6 +50,12 @@ def running(face_models, tmp_path_factory):
             process.wait()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def app(running):
+    with running() as app:
+        yield app
 
 
 @pytest.fixture(scope="session")
@@ -95,7 +100,7 @@ def browser(media):
 
 @pytest.fixture
 def page(browser, app):
-    """The page of the module's `app`, with an empty list."""
+    """The app's page, with an empty list."""
     faults, requests = [], []
     with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)

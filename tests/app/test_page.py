@@ -13,9 +13,9 @@ import pytest
 import jaxpain
 from jaxpain.commands import cli
 from jaxpain.face import decode
-from tests.app.conftest import TRAINED
 
 expect = pytest.importorskip("playwright.sync_api").expect
+TRAINED = Path(__file__).parent.parent / "stored/format_2/pooled"
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, bytes] of files)
@@ -37,12 +37,6 @@ BRIGHTNESS = """() => {
   pen.drawImage(video, 0, 0, 1, 1);
   return pen.getImageData(0, 0, 1, 1).data[1];
 }"""
-
-
-@pytest.fixture(scope="module")
-def app(running):
-    with running(TRAINED) as app:
-        yield app
 
 
 def add(page, *paths, button="Add videos"):
@@ -91,7 +85,7 @@ def brightening(path, codec="h264", is_uneven=False, first=0, rotation=0):
 
 def predicted(media, out, monkeypatch, *arguments):
     monkeypatch.chdir(media)
-    cli.main(["predict", str(TRAINED), *arguments, f"--out={out}"])
+    cli.main(["predict", "grimace", *arguments, f"--out={out}"])
     return (out / "scores.csv").read_bytes()
 
 
@@ -110,9 +104,8 @@ def test_a_batch_gives_the_tables_of_predict_and_survives_a_reload(
 
     cut, visit, nobody = pd.read_csv(io.BytesIO(sheet)).drop_duplicates("video").itertuples()
     expect(rows.nth(0)).to_contain_text(cut.status)
-    expect(rows.nth(1)).to_contain_text(
-        f"VAS {visit.score:.1f} 90% interval {visit.low:.1f} to {visit.high:.1f}{visit.status}"
-    )
+    expect(rows.nth(1)).to_contain_text(f"grimace {visit.score:.1f} {visit.status}")
+    expect(page.locator("#scores")).to_contain_text(f"episodes{visit.episodes:.0f}")
     expect(rows.nth(2)).to_contain_text(f"No score: {nobody.status}")
     assert download(page, "Download scores.csv") == sheet
     for link in ("Frames", "Episodes"):
@@ -131,8 +124,8 @@ def test_a_reference_serves_the_videos_that_are_listed(page, media, tmp_path, mo
     assert download(page, "Download scores.csv") == sheet
 
 
-def test_the_video_and_its_curves_share_one_cursor(page, media):
-    result = jaxpain.load(TRAINED).predict(media / "visit.mp4")
+def test_the_video_and_its_curves_share_one_cursor(page, media, grimace):
+    result = grimace.predict(media / "visit.mp4")
     last = len(result.frames) - 1
     page.set_viewport_size({"width": 768, "height": 1024})
     open_video(page, media / "visit.mp4")
@@ -141,7 +134,8 @@ def test_the_video_and_its_curves_share_one_cursor(page, media):
     for key, frame in [("End", last), ("ArrowLeft", last - 1), ("Home", 0), ("ArrowRight", 1)]:
         page.keyboard.press(key)
         expect_frame(page, frame)
-    expect(page.locator("#timeline b").first).to_have_text(f"{result.frames.VAS[1]:.1f}")
+    values = [f"{result.frames[scale.name][1]:.1f}" for scale in grimace.model.curve_scales]
+    expect(page.locator("#timeline b")).to_have_text(values)
     page.keyboard.press("l")
     outline = page.locator("#landmarks path")
     expect(outline).to_have_attribute("d", re.compile("^M"))
@@ -155,15 +149,32 @@ def test_the_video_and_its_curves_share_one_cursor(page, media):
     expect(outline).to_have_attribute("d", "")
     page.locator("#left-out button").first.press("Enter")
     expect_frame(page, 30)
-    page.locator("#episodes button").first.click()
-    expect_frame(page, round(25 * result.episodes.peak[0]))
-    page.keyboard.press("ArrowDown")
-    expect_frame(page, round(25 * result.episodes.peak[1]))
 
     page.locator("#timeline").press("Home")
     page.keyboard.press("Space")
     expect_frame(page, last)
     expect(page.locator("#play")).to_have_text("Play")
+
+
+class TestATrainedModel:
+    @pytest.fixture
+    def app(self, running):
+        with running(TRAINED) as app:
+            yield app
+
+    def test_it_shows_intervals_and_goes_to_each_episode(self, page, media):
+        open_video(page, media / "visit.mp4")
+        result = jaxpain.load(TRAINED).predict(media / "visit.mp4")
+        score, (low, high) = result.scores["VAS"], result.intervals["VAS"]
+        shown = f"VAS {score:.1f} 90% interval {low:.1f} to {high:.1f}"
+        expect(page.locator("#list a")).to_contain_text(shown)
+        expect(page.locator("#notes")).to_contain_text("synthetic")
+        peaks = [round(25 * seconds) for seconds in result.episodes.peak]
+        assert len(set(peaks)) > 1
+        page.locator("#episodes button").first.click()
+        for frame in peaks:
+            expect_frame(page, frame)
+            page.keyboard.press("ArrowDown")
 
 
 def test_a_click_on_a_face_follows_that_person(page, media, tmp_path, monkeypatch):
@@ -217,6 +228,7 @@ def test_the_camera_is_scored_and_takes_a_rest(page, app):
     page.get_by_role("button", name="Take the next 3 seconds as rest").click()
     expect(page.locator("#live-caption")).to_contain_text("Keep the face at rest")
     expect(page.locator("#live-note")).to_have_text(re.compile("^Scores are compared"))
+    expect(page.locator("#live-status")).to_contain_text("ok; measured from the reference")
     assert not list(app.temporary.rglob("*.jpg"))
 
     track = page.evaluate_handle("live.srcObject.getTracks()[0]")

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from jaxpain.commands import cli
 from jaxpain.errors import InputError
-from tests.app.conftest import TRAINED
 
 pytest.importorskip("aiohttp")
 from jaxpain.app import guard, uploads
@@ -26,12 +25,6 @@ def ask(app, path, method="GET", body=None, **headers):
     response.read()
     connection.close()
     return response
-
-
-@pytest.fixture(scope="module")
-def app(running):
-    with running(TRAINED) as app:
-        yield app
 
 
 def test_only_its_own_page_with_the_token_is_let_in(app):
@@ -61,7 +54,7 @@ def test_it_listens_on_loopback_and_explains_a_port_in_use(capsys):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP], ids=["Ctrl+C", "hangup"])
 def test_uploads_are_private_and_go_when_it_stops_at_work(how, running, clips):
-    with running(TRAINED) as app:
+    with running() as app:
         video = (clips / "expressive.mp4").read_bytes()
         assert ask(app, f"{urlsplit(app.address).path}recordings", "POST", video).status == 200
         (folder,) = app.temporary.glob("jaxpain-app-*")

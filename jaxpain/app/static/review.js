@@ -11,18 +11,27 @@ function scoreItem(scored) {
   return element("div", {}, element("dt", {}, scored.label), value, interval);
 }
 
+function summaryItem([name, value]) {
+  const text = Number.isInteger(value) ? value : value.toFixed(1);
+  const term = element("dt", {}, name.replaceAll("_", " "));
+  return element("div", { className: "summary" }, term, element("dd", {}, text));
+}
+
 export function show(recording, references) {
   $("review").hidden = !recording;
   player.show(recording);
   if (!recording) return;
-  const { id, name, scores = [] } = recording;
+  const { id, name, scores = [], summary = {} } = recording;
   const path = `recordings/${id}`;
   $("review").dataset.state = stateOf(recording);
   write($("name"), name);
   write($("status"), statusOf(recording));
   $("status").ariaBusy = recording.state === "working";
   write($("warning"), recording.warning);
-  fill($("scores"), scores, () => scores.map(scoreItem));
+  fill($("scores"), [scores, summary], () => [
+    ...scores.map(scoreItem),
+    ...Object.entries(summary).map(summaryItem),
+  ]);
   showProgress($("progress"), recording);
 
   $("own-rest").hidden = !about.takesReference || !references.length;
