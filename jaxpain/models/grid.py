@@ -35,7 +35,7 @@ class Grid(Backbone):
         return (pixels.astype(jnp.float32) - MIDDLE) * (CONTRAST / DEVIATION)
 
     def trunk(self, images: Images) -> Float[Array, "n features"]:
-        both = jnp.concatenate([images, images[:, :, ::-1]]).repeat(3, axis=-1)
+        both = jnp.concatenate([images, images[:, :, ::-1]])
         face, mirror = jnp.split(average_to(self.network.early(both), CELLS), 2)
         # Neither part changes when left and right are swapped, and the second sees a lopsided face.
         parts = [(face + mirror) / 2, jnp.abs(face - mirror) / 2]

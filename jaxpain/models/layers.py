@@ -106,28 +106,42 @@ class Conv(Layer):
             kernel = _space_to_depth(kernel.transpose(3, 0, 1, 2), self.stride).transpose(
                 1, 2, 3, 0
             )
-        size, _, inputs, _ = kernel.shape
-        dense = self.stride == 1 or self._gathers_pixels
         self.form, self.on_cpu = "direct", use.on_cpu
-        # A CPU keeps float32, since Winograd needs it and saves more than bfloat16 would.
-        if not self.on_cpu:
-            kernel = use.cast(kernel)
-        elif self.groups > 1:
-            self.form = "depthwise"  # XLA's own is several times slower
-        elif size == 1:
-            self.form = "pointwise"
-        elif dense and size in winograd.SIZES and inputs >= WINOGRAD_LEAST_CHANNELS:
-            by_output = use.frozen and inputs >= BY_OUTPUT_LEAST_CHANNELS
-            self.form = "winograd_by_output" if by_output else "winograd"
+        # A CPU trains in float32: bfloat16 would lose a gradient that is summed over chunks.
+        is_narrow = use.dtype != jnp.float32 and (use.frozen or not use.on_cpu)
+        if use.on_cpu:
+            self.form = self._form_on_cpu(kernel.shape, use.frozen, is_narrow)
+            is_narrow &= self.form not in ("direct", "depthwise")  # only products can be
+        if self.form.startswith("winograd"):
+            if is_narrow:
+                self.tile = min(self.tile, winograd.NARROW_SPAN + 1 - len(kernel))
+            by_output = self.form == "winograd_by_output"
             kernel = winograd.transform_kernel(kernel.mT if by_output else kernel, self.tile)
-        elif not use.frozen:
-            self.form = "patches"  # XLA's own gradient of a strided convolution is very slow
-        self.kernel = nnx.Param(kernel)
+        self.kernel = nnx.Param(use.cast(kernel) if is_narrow else kernel)
+
+    def _form_on_cpu(self, shape: tuple[int, ...], frozen: bool, is_narrow: bool) -> str:
+        size, _, inputs, _ = shape
+        dense, deep = self.stride == 1 or self._gathers_pixels, inputs >= WINOGRAD_LEAST_CHANNELS
+        if self.groups > 1:
+            return "depthwise"  # XLA's own is several times slower
+        if size == 1:
+            return "pointwise"
+        if dense and deep and size in winograd.SIZES:
+            by_output = frozen and not is_narrow and inputs >= BY_OUTPUT_LEAST_CHANNELS
+            return "winograd_by_output" if by_output else "winograd"
+        # XLA's own convolution has a very slow gradient when strided, and no bfloat16.
+        return "patches" if not frozen or (is_narrow and deep) else "direct"
 
     def __call__(self, images: Images) -> Images:
+        """Images with one channel are grey, and stand for RGB with three equal ones."""
         assert self.form != "stored", "run the network through `prepared`"
         kernel, stride, padding = self.kernel[...], self.stride, self.padding
-        images = images.astype(kernel.dtype)
+        dtype = jnp.float32 if self.on_cpu else kernel.dtype  # of the maps between layers
+        images = images.astype(dtype)
+        if images.shape[-1] == 1 and self.form == "direct" and not self._gathers_pixels:
+            kernel = kernel.sum(axis=2, keepdims=True)  # a third of the work
+        elif images.shape[-1] == 1:
+            images = images.repeat(3, axis=-1)
         if self._gathers_pixels:
             images, stride, padding = self._gather_pixels(images), 1, 0
         if self.form == "winograd":
@@ -152,7 +166,7 @@ class Conv(Layer):
                 dimension_numbers=("NHWC", "HWIO", "NHWC"),
                 feature_group_count=self.groups,
             )
-        return (result + self.bias[...]).astype(kernel.dtype)  # its gradient sums in float32
+        return (result + self.bias[...]).astype(dtype)  # its gradient sums in float32
 
     def _gather_pixels(self, images: Images) -> Images:
         reach = math.ceil(self.size / self.stride)

@@ -5,6 +5,7 @@ import pytest
 
 from jaxpain.models.backbones import build_backbone
 from jaxpain.models.kernels.pooling import max_pool_3x3
+from jaxpain.models.kernels.products import matmul
 from jaxpain.models.layers import Conv, prepared
 from tests.support import assert_close
 
@@ -59,6 +60,37 @@ def test_each_form_equals_a_plain_convolution(
     )
     for mine, theirs in zip(ours, with_gradients(plain, conv, images), strict=True):
         assert_close(mine, theirs, share)
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "form"),
+    [(3, 1, "winograd"), (5, 1, "winograd"), (11, 4, "winograd"), (3, 2, "patches")],
+)
+def test_a_frozen_convolution_multiplies_in_bfloat16_on_a_cpu(size, stride, form):
+    rng = np.random.default_rng(0)
+    conv, images = Conv(16, 8, size, rng, stride), rng.normal(size=(2, 23, 14, 16)).astype("f")
+    narrow, plain = prepared(conv, "bfloat16", "cpu", frozen=True), prepared(conv, platform="cuda")
+    assert (narrow.form, narrow.kernel.dtype) == (form, jnp.bfloat16)
+    ours, theirs = (jax.jit(Conv.__call__)(one, images) for one in (narrow, plain))
+    assert np.linalg.norm(ours - theirs) < 0.025 * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "frozen"), [(7, 2, True), (7, 2, False), (11, 4, True), (3, 1, True)]
+)
+def test_grey_equals_three_equal_channels(size, stride, frozen):
+    rng = np.random.default_rng(0)
+    conv = prepared(Conv(3, 5, size, rng, stride), platform="cpu", frozen=frozen)
+    grey, run = rng.normal(size=(2, 20, 17, 1)).astype("f"), jax.jit(Conv.__call__)
+    assert_close(run(conv, grey), run(conv, grey.repeat(3, axis=-1)), 2e-5)
+
+
+def test_a_bfloat16_product_and_its_gradients():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=(3, 5, 7)).astype("f"), rng.normal(size=(7, 4)).astype("f")
+    ours = with_gradients(lambda x, w: matmul(x, w.astype(jnp.bfloat16)), x, weights)
+    for mine, theirs in zip(ours, with_gradients(jnp.matmul, x, weights), strict=True):
+        assert_close(mine, theirs, 2e-2)
 
 
 def test_a_wide_frozen_convolution_equals_the_plain_one():

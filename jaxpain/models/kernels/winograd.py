@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxpain.models.kernels.products import product_by_output
+from jaxpain.models.kernels.products import product, product_by_output
 
 SIZES = (3, 5)
 # Where the polynomials are evaluated, by the span of a tile's input. These keep float32's error
@@ -22,6 +22,7 @@ POINTS = {
     7: (0.3125, -0.3125, 0.875, -0.875, 1.6875, -1.6875),
     8: (0, 1, -1, 0.5, -0.5, 2, -2),
 }
+NARROW_SPAN = 7  # the longest for bfloat16, whose rounding a span of 8 would multiply by 19
 Images = Float[Array, "n height width channels"]
 Kernel = Float[Array, "span span inputs outputs"]
 
@@ -48,8 +49,11 @@ def transform_kernel(kernel: Float[Array, "size size inputs outputs"], tile: int
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
 def convolve(images: Images, kernel: Kernel, tile: int, padding: int) -> Images:
-    """A stride-1 convolution with a kernel from `transform_kernel`."""
-    return _convolve(jnp.matmul, images, kernel, tile, padding)
+    """A stride-1 convolution with a kernel from `transform_kernel`.
+
+    The products are in the kernel's precision, and the transforms in that of the images.
+    """
+    return _convolve(product, images, kernel, tile, padding)
 
 
 def convolve_by_output(
@@ -62,7 +66,7 @@ def convolve_by_output(
 def _convolve(multiply: Callable, images: Images, kernel: Array, tile: int, padding: int) -> Images:
     span = len(kernel)
     a, _, _ = _matrices(span, tile)
-    tiles = _input_tiles(images, span, tile, padding)
+    tiles = _input_tiles(images, span, tile, padding).astype(kernel.dtype)
     n, down, across = tiles.shape[2:5]
     products = multiply(_flat(tiles), _flat(kernel)).reshape(span, span, n, down, across, -1)
     rows = jnp.stack(_mix(a, [products[:, j] for j in range(span)]), axis=4)
