@@ -29,13 +29,12 @@ def parse():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add, path = parser.add_argument, os.path.abspath
     add("names", nargs="*", choices=names, metavar="NAME", help=f"default: {' '.join(names)}")
-    add("--large", action="store_true", help="skip the small inputs")
-    add("--small", action="store_true", help="skip the large inputs")
+    add("--size", choices=("small", "large", "both"), default="large", help="(default: large)")
     add("--video", type=path, help="a video of one face, from which the input videos are made")
     add("--mediapipe", type=path, metavar="PYTHON", help="that of `make .venv/mediapipe`")
     add("--task", type=path, metavar="FILE", help="MediaPipe's face_landmarker.task")
     add("--inputs", type=path, metavar="DIR", help="keeps the input files for the next run")
-    add("--seconds", type=float, default=12, help="no new turn starts after this (default: 12)")
+    add("--seconds", type=float, default=6, help="no new turn starts after this (default: 6)")
     return parser.parse_args()
 
 
@@ -49,7 +48,7 @@ def main():
         bench = Bench(Path(args.inputs or scratch), args.video, args.mediapipe, args.task)
         for work in WORKS:
             is_chosen = work.name in args.names or not args.names
-            if not is_chosen or (args.large if work.is_small else args.small):
+            if not is_chosen or args.size == ("large" if work.is_small else "small"):
                 continue
             if lacking := bench.lacks(work):
                 print(f"{work.name} is skipped. It needs {lacking}.", file=sys.stderr)

@@ -44,7 +44,10 @@ def replies(side, name, arguments):
         forms.append((label, call, multiplier))
         # A sample stands for `multiplier` like it, and only the first of those is cold.
         colds[label] = seconds(call) + (turn(call) * (multiplier - 1) if multiplier > 1 else 0)
-    yield {"cold_label": min(colds, key=colds.get), "cold": min(colds.values())}
+    best = min(colds, key=colds.get)
+    yield {"cold_label": best, "cold": colds[best]}
+    if side == "commands":  # a peer's command keeps nothing, so its fastest cold form stays so
+        forms = [form for form in forms if form[0] == best]
     for _ in sys.stdin:
         timed = ((turn(form[1]) * form[2], form) for form in forms)
         warm, fastest = min(timed, key=lambda pair: pair[0])
