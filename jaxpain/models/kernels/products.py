@@ -65,6 +65,8 @@ def transposed(matrix: Array) -> Array:
     """Transposed in memory. Left to itself, XLA would fold that into a slower product."""
 
     def on_cpu(flipped: Array) -> Array:
+        if flipped.dtype == jnp.float32:
+            return optimization_barrier(flipped)
         # Unless it is flat, XLA only relabels the axes, and then widens bfloat16 to float32.
         return optimization_barrier(flipped.ravel()).reshape(flipped.shape)
 
