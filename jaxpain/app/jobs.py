@@ -36,6 +36,7 @@ class Job[Result]:
 
     def _run(self, work: Callable[[], Result]) -> None:
         try:
+            self._upload.require_pictures()
             self._expected = playback.stated_frames(self._upload.path)
             with progress.watcher.set(self._watch):
                 self.result = work()

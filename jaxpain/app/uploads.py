@@ -8,6 +8,7 @@ from collections.abc import AsyncIterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from jaxpain.data.source import Recording
 from jaxpain.errors import InputError
 from jaxpain.runtime import files, locks
 
@@ -44,6 +45,13 @@ class Upload:
     def path(self) -> Path:
         suffix = re.search(r"\.[A-Za-z0-9]{1,8}\Z", self.name)
         return self.folder / f"upload{suffix[0] if suffix else ''}"
+
+    def require_pictures(self) -> None:
+        if Recording.of(self.path).is_table:
+            raise InputError(
+                f"{self.name} is not a video or a photograph. Add the videos themselves, or give "
+                "a manifest to `jaxpain predict`."
+            )
 
     def named(self, message: str) -> str:
         """`message` as the command line would give it for the user's own file."""

@@ -219,6 +219,20 @@ def test_dropped_names_stay_text_and_removing_deletes_the_copy(page, app, media)
     assert not any(list(app.temporary.glob(f"*/{folder}")) for folder in folders)
 
 
+def test_a_dropped_folder_keeps_its_paths(page, media, tmp_path):
+    for name in ("p1/visit.mp4", "p2/visit.mp4", "p2/.hidden.mp4", "study.csv"):
+        (tmp_path / "ward" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "ward" / name).write_bytes((media / "nobody.mp4").read_bytes())
+    mouse = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "ward")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        mouse.send("Input.dispatchDragEvent", {"type": step, "x": 700, "y": 400, "data": dragged})
+    expect_states(page, "refused", "refused", "failed")
+    names = ["ward/p1/visit.mp4", "ward/p2/visit.mp4", "ward/study.csv"]
+    expect(page.locator("#list b")).to_have_text(names)
+    expect(page.locator("#list a").last).to_contain_text("is not a video or a photograph")
+
+
 def test_the_camera_is_scored_and_takes_a_rest(page, app):
     page.evaluate(COUNT_UNANSWERED)
     page.get_by_role("link", name="Camera").click()

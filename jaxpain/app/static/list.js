@@ -30,9 +30,12 @@ function add(path, files) {
   dispatchEvent(new Event("changed"));
 }
 
-/** The files of a dropped file or folder, less the hidden ones in a folder. */
+/** What a dropped folder holds, less what is hidden. Names keep their folders, which may name a person. */
 async function filesOf(entry) {
-  if (entry.isFile) return [await new Promise((...settle) => entry.file(...settle))];
+  if (entry.isFile) {
+    const file = await new Promise((...settle) => entry.file(...settle));
+    return [new File([file], entry.fullPath.slice(1))];
+  }
   const reader = entry.createReader();
   const next = () => new Promise((...settle) => reader.readEntries(...settle));
   const within = [];
@@ -47,6 +50,7 @@ function showRow(recording, references, isOpen) {
   if (!rows.has(id)) rows.set(id, $("list").appendChild(element("li", {}, element("a"))));
   const link = rows.get(id).firstChild;
   if (!outgoing.has(recording)) link.href = `#${id}`;
+  if (isOpen && link.ariaCurrent === "false") link.scrollIntoView({ block: "nearest" });
   link.ariaCurrent = isOpen;
   link.dataset.state = stateOf(recording);
   fill(link, recording, () => {
