@@ -23,7 +23,7 @@ from jaxpain.evaluation.scoring import Scored, grimace_scores, score_clips
 from jaxpain.evaluation.summary import INTERVAL, require_cut
 from jaxpain.inference import storage
 from jaxpain.inference.predictor import Predictor
-from jaxpain.runtime import files, locks, spreadsheets
+from jaxpain.runtime import downloads, files, locks, spreadsheets
 from jaxpain.runtime.progress import log
 from jaxpain.scales import PSPI
 
@@ -58,6 +58,8 @@ def evaluate_model(
     training = storage.read_training(predictor.folder) if predictor.folder else storage.Training()
     overlap.require_unseen(clips, training.recordings, location)
     trained = runs.training_run(model)
+    if not all(one.is_table or one.landmarks for one in source.segments()):
+        downloads.fetch("face")  # now, so that no video is blamed if it is missing
 
     runs.require_room(folder, external=True)
     with locks.exclusive(folder):

@@ -7,7 +7,7 @@ import pandas as pd
 from jaxpain.errors import InputError
 from jaxpain.evaluation.runs import Run
 from jaxpain.evaluation.significance import paired_tests
-from jaxpain.evaluation.summary import headline_errors
+from jaxpain.evaluation.summary import headline_errors, is_same_scale
 from jaxpain.report import plots, tables
 from jaxpain.report.page import Item, Page, Plot, Table
 from jaxpain.scales import PSPI_GROUP
@@ -29,6 +29,12 @@ def comparison_page(runs: Mapping[str, Run], scale: str | None = None) -> Page:
         raise InputError(
             f"Not every run predicts {scale}. They share: {', '.join(shared) or 'none'}."
         )
+    for run in runs.values():
+        if not is_same_scale(run.rows(scale)):
+            raise InputError(
+                f"{run.folder} has no errors to compare, because {run.output(scale)} is not in "
+                f"the units of {scale}. Leave it out. A model's own report has it as a baseline."
+            )
     key = "uar" if "uar" in first.metrics[scale] else "mae"
     scores = side_by_side(runs, scale, key)
     best = scores.loc[

@@ -86,6 +86,8 @@ def _statistics(run: Run) -> Iterator[str]:
             f"We report its Pearson correlation with {label}, overall and within subjects, and the "
             f"area under the ROC curve for a score of {figures['cut']:g} or more."
         )
+        if run.predictions.frame.notna().any():
+            yield "Each movement was compared with the nearest coded action units, frame by frame."
     else:
         rows = run.rows()
         rounded = "rounded " * bool((rows.rounded % 1 == 0).all())

@@ -57,7 +57,8 @@ def write_report(
             "Statistics": [*statistics.items(run), *_breakdowns(run)],
             "Groups and refusals": [*statistics.by_group(run), *statistics.refusals(run)],
             "The data": [*_data(run), *inputs],
-            "The errors": _errors(run) if tables.has_errors(run) else _scatters(run),
+            "The errors": _errors(run) if tables.has_errors(run) else [],
+            "Outputs against labels": [] if tables.has_errors(run) else _scatters(run),
             "The model": [*region_map(run), *fit],
             "Scores over time": _timelines(run, data),
             "For a paper": [methods_text(run)],
@@ -78,8 +79,8 @@ def _caption(run: Run) -> str:
         return "How each output follows its label. The AUC is for a label at or above the cut."
     if run.protocol == runs.EXTERNAL:
         return (
-            f"Results of the saved model, {_split(run)}. The baseline is the best constant of its "
-            "training data. Coverage is that of the model's own intervals."
+            f"Results of the saved model, {_split(run)}. The baseline is a constant that it keeps "
+            "from training, if it has one. Coverage is that of the model's own intervals."
         )
     return (
         f"Held-out results over {_split(run)}. The baseline is the best constant of the training "

@@ -73,6 +73,8 @@ def headline(run: Run) -> tuple[str, str]:
             f"{with_interval(figures, 'auc')}. The two are in different units, so there is no "
             "error to give."
         ]
+        if figures["subjects"] < LEAST_SUBJECTS:
+            verdict.append("There are too few subjects for the intervals to be trusted.")
     if refused := len(run.refused):
         verdict.append(
             f"{refused} of {refused + run.data['videos']} videos got no score, and the figures "

@@ -10,8 +10,10 @@ import jaxpain
 from jaxpain.commands import cli
 from jaxpain.data import synthetic
 from jaxpain.evaluation.baselines import median_line
+from jaxpain.evaluation.external import OWN_CONSTANT, UNKNOWN_RECORDINGS
 from jaxpain.inference.predictor import Predictor
 from jaxpain.scales import VAS, pspi_group
+from tests import face_tables
 from tests.support import noise_video, stand_in, tiny
 
 
@@ -173,6 +175,30 @@ def test_grimace_is_only_correlated_with_labels(layout, labels, shared, grimace,
     assert figures["AU12"]["output"] == "smile"
     assert figures["AU12"]["pearson"] == pytest.approx(rows.truth.corr(rows.prediction))
     assert figures["AU12"]["pearson"] > 0.5  # the stand-ins' faces smile
+    shutil.copytree(tmp_path / "out", tmp_path / "copy")
+    assert cli.main(["compare", f"{tmp_path}/out", f"{tmp_path}/copy", f"--out={tmp_path}/c"]) == 2
+
+
+def test_a_model_of_face_tables_needs_no_face_models(tmp_path, monkeypatch):
+    def units_only(*face):
+        return face_tables.py_feat(*face).filter(regex="frame|Face|AU")
+
+    monkeypatch.setenv("JAXPAIN_HOME", str(tmp_path / "home"))
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+    first = face_tables.study(tmp_path / "first", units_only, people=5)
+    second = face_tables.study(tmp_path / "second", units_only, people=2, seed=1)
+    jaxpain.train(
+        jaxpain.load_config("pooled", [f"--config.data.source={first}"]), tmp_path / "run"
+    )
+    description = tmp_path / "run/model/model.json"
+    older = {k: v for k, v in json.loads(description.read_text()).items() if k != "training"}
+    description.write_text(json.dumps(older))
+    found = jaxpain.evaluate(description.parent, second, tmp_path / "out")
+    assert found.metrics["VAS"]["pearson"] > 0.9
+    assert {UNKNOWN_RECORDINGS, OWN_CONSTANT} <= set(found.notes)
+    assert cli.main(["report", str(found.folder), "--anonymous"]) == 0
+    assert "tables of facial measures" in (found.folder / "tables/methods.txt").read_text()
 
 
 def test_the_movement_baseline_never_sees_its_test_fold(trained, data):
