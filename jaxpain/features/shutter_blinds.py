@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from jaxpain.errors import InputError
 from jaxpain.face.crop import SIDE, Face, Image
 from jaxpain.features.blinds import blinds_extractor
+from jaxpain.features.extract import Features
 from jaxpain.models.backbones import build_backbone
 from jaxpain.runtime import files
 
@@ -50,13 +51,23 @@ class ShutterBlinds(TransformerMixin, BaseEstimator):
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Loads the weights. Nothing is learned from the faces."""
         self.network_ = build_backbone(self.backbone, self.weights, seed=self.random_state)
+        self._extractors: dict[tuple[bool, str], Features] = {}
         return self
 
     def transform(self, X: Iterable[Image]) -> Float[np.ndarray, "n 22000"]:
         check_is_fitted(self)
         faces = np.array([_square(np.asarray(face)) for face in X], np.uint8)
-        extract = blinds_extractor(self.network_, self.stretch, self.precision)
-        return extract(faces.reshape(-1, SIDE, SIDE, 3))
+        settings = self.stretch, self.precision
+        if settings not in self._extractors:  # preparing the weights takes longer than a face does
+            self._extractors[settings] = blinds_extractor(self.network_, *settings)
+        return self._extractors[settings](faces.reshape(-1, SIDE, SIDE, 3))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An extractor belongs to this process's devices."""
+        return {name: one for name, one in super().__getstate__().items() if name != "_extractors"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_extractors": {}, **state})
 
 
 def _square(face: Image) -> Face:

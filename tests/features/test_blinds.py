@@ -1,3 +1,5 @@
+import pickle
+
 import jax
 import numpy as np
 import PIL.Image
@@ -76,3 +78,19 @@ def test_the_blinds_lower_for_accelerators(platform):
     )
     assert exported.out_avals[0].shape == (2, 22_000)
     assert exported.mlir_module().count("stablehlo.convolution") == 18
+
+
+def test_weights_are_prepared_once_and_a_used_transformer_pickles(monkeypatch):
+    made = []
+
+    def extractor(*arguments):
+        made.append(arguments)
+        return lambda faces: faces[:, 0, 0]
+
+    monkeypatch.setattr("jaxpain.features.shutter_blinds.blinds_extractor", extractor)
+    transformer = jaxpain.ShutterBlinds("mobilenetv2", "random").fit()
+    faces = np.full((1, 8, 8, 3), 7, np.uint8)
+    transformer.transform(faces)
+    transformer.transform(faces)
+    assert len(made) == 1
+    assert pickle.loads(pickle.dumps(transformer)).transform(faces).tolist() == [[7, 7, 7]]
