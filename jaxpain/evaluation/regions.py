@@ -18,7 +18,7 @@ from jaxpain.face.register import fit_to_square
 from jaxpain.methods.base import Model
 
 # A region is what lies nearest to its anchors, and an anchor is the mean of some landmarks.
-ANCHORS = {
+ANCHORS: dict[str, list[tuple[int, ...]]] = {
     "brows and forehead": [(17,), (18,), (19,), (20,), (23,), (24,), (25,), (26,)],
     "between the brows": [(21, 22), (21, 22, 27)],
     "eyes": [(point,) for point in range(36, 48)],
@@ -50,7 +50,7 @@ def importance(model: Model, data: Dataset, curve: np.ndarray) -> dict[str, floa
         clips = (np.repeat([rest, features], held, axis=0) for features in others)
         whole, *parts = (sign * model.score(clip).video[lead] for clip in clips)
         falls.append(whole - np.array(parts))
-    if not np.any(falls) or not np.isfinite(falls).all():
+    if not np.any(falls) or not np.isfinite(np.array(falls)).all():
         return {}
     return dict(zip(ANCHORS, np.mean(falls, axis=0).round(4).tolist(), strict=True))
 
@@ -64,7 +64,7 @@ def _pairs(data: Dataset, curve: np.ndarray) -> list[tuple[int, int]]:
 
     found = []
     for subject in np.unique(data.subjects):
-        videos = [data.rows(video) for video in np.flatnonzero(data.subjects == subject)]
+        videos = [data.rows(int(n)) for n in np.flatnonzero(data.subjects == subject)]
         # Within one video the light is the same. Photographs have to be compared with each other.
         within = [one for rows in videos for one in ends(rows)]
         found += sorted(within or ends(np.concatenate(videos)))[-1:]
