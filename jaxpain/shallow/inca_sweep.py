@@ -29,7 +29,7 @@ def sweep(
     side = len(padded(np.arange(np.bincount(labels).max()), side))
     splits, columns = list(splits), np.ascontiguousarray(ranked.T)
     # Every split gets as many tiles as the largest needs, so that all share one program.
-    count = max((-(-np.bincount(labels[train]) // side)).sum() for train, _ in splits)
+    count = max(int((-(-np.bincount(labels[train]) // side)).sum()) for train, _ in splits)
     shape = (-(-count // group), min(group, count), side)
     longest = max(len(test) for _, test in splits)
     width = LANES * math.ceil(longest / math.ceil(longest / most) / LANES)
