@@ -23,7 +23,7 @@ def run(args: Namespace) -> None:
             "The app needs aiohttp, which is not installed. In jaxpain's folder, run: "
             'pip install ".[app]"'
         )
-    terminal.tune_process(uses_jax=args.model != "grimace")
+    terminal.tune_process()
     from jaxpain.app.server import serve
 
     def announce(address: str) -> None:

@@ -18,7 +18,7 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    terminal.tune_process(uses_jax=args.folder != "grimace")
+    terminal.tune_process()
     from jaxpain.report.scores import FAILED, predict_all
 
     table, notes = predict_all(

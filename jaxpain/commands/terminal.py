@@ -29,15 +29,11 @@ def take_face(command: ArgumentParser) -> None:
     command.add_argument("--face", type=int, metavar="N", help=about)
 
 
-def tune_process(uses_jax: bool = True) -> None:
+def tune_process() -> None:
     """Settings for the whole process, which a library must not make on its own."""
     from jaxpain import process
 
     process.tune()
-    if uses_jax:
-        from jaxpain.runtime import devices
-
-        devices.keep_compiled_programs()
 
 
 def print_table(table: Any, number: str = "{:.2f}") -> None:

@@ -17,7 +17,7 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    terminal.tune_process(uses_jax=False)
+    terminal.tune_process()
     from jaxpain.data.track_file import track
 
     found = track(args.video, args.out, args.fps, args.face)
