@@ -21,7 +21,7 @@ REFERENCE, OWN, AVERAGE = (
 )
 BOTH = "measured from its calmest frames and an average face"
 NEVER_CALM = f"{AVERAGE}, because no frame looks calm"
-CALMEST = 0.1  # the share of a recording's frames, nearest to a neutral face, that stand for rest
+CALMEST = 0.05  # the share of a recording's frames that count in full towards its rest
 # The rest are in standard deviations of neutral faces.
 FURTHEST_AT_REST = 3
 # Over these readings of a frown, low brows go from a person's build to an expression. The calmest
@@ -46,10 +46,7 @@ def find_rest(readings: Readings, reference: Readings | None) -> Rest:
     limit = np.where(PLAIN, neutral + FURTHEST_AT_REST * known.spread, np.inf)
     if reference is not None:
         return Rest(np.minimum(np.median(reference[:, POSITIONS], axis=0), limit), REFERENCE)
-    # A frown can bring high brows nearer to the average, so lower brows count against a frame too.
-    unrest = readings[:, STRANGENESS] + readings[:, BROWS] / known.spread[BROWS]
-    is_photograph = len(readings) == 1
-    calm = np.median(readings[unrest <= np.quantile(unrest, CALMEST)], axis=0)
+    calm, is_photograph = _calm(readings), len(readings) == 1
     frowns = FROWN_IN_A_PHOTOGRAPH if is_photograph else FROWN_WHEN_CALMEST
     doubt = max(
         np.interp(calm[FROWN], frowns, (0, 1)), np.interp(calm[STRANGENESS], UNUSUAL, (0, 1))
@@ -59,3 +56,14 @@ def find_rest(readings: Readings, reference: Readings | None) -> Rest:
     if is_photograph:
         return Rest(np.where(PLAIN, average, rest), AVERAGE)
     return Rest(rest, {0: OWN, 1: NEVER_CALM}.get(doubt, BOTH))
+
+
+def _calm(readings: Readings) -> Float[np.ndarray, "11"]:
+    """The median frame, where those nearest to a neutral face count most.
+
+    The nearest alone would not do: a passing lift of the brows can be nearer than the usual face.
+    """
+    # A frown can bring high brows nearer to the average, so low brows count against a frame.
+    unrest = readings[:, STRANGENESS] + readings[:, BROWS] / constants().spread[BROWS]
+    weights = np.exp(-(unrest - np.quantile(unrest, CALMEST)).clip(min=0))
+    return np.quantile(readings, 0.5, axis=0, weights=weights, method="inverted_cdf")

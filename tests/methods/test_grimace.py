@@ -67,6 +67,17 @@ def test_a_face_that_never_relaxes_is_not_its_own_rest():
     assert model.score(held(3, smile=5)).frames["smile"].min() > 2
 
 
+def test_a_passing_lift_of_the_brows_is_not_taken_for_rest():
+    usual, lifted = held(4), held(0.6, brow_lowering=-2.5, eye_narrowing=-1)
+    usual[:, STRANGENESS] = lifted[:, STRANGENESS] = 4
+    assert Grimace().score(np.vstack([usual, lifted, usual])).video["grimace"] < 0.1
+
+
+def test_a_short_calm_is_rest_enough_for_a_long_grimace():
+    scores = Grimace().score(np.vstack([held(2), held(12, **PAIN_FACE)]))
+    assert scores.video["grimace"] == pytest.approx(3 + 2 + 4, abs=1e-3)
+
+
 def test_a_reference_takes_a_persons_build_out():
     build = held(1, brow_lowering=2.5)
     scores = Grimace().score(held(1, brow_lowering=4.5), build)
