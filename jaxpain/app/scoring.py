@@ -12,7 +12,8 @@ from jaxpain import scales
 from jaxpain.app import playback
 from jaxpain.app.uploads import Upload
 from jaxpain.inference.faces import Box
-from jaxpain.inference.predictor import Prediction, Predictor, Rest
+from jaxpain.inference.prediction import Prediction
+from jaxpain.inference.predictor import Predictor, Rest
 from jaxpain.report import recording, score_sheet, scores
 from jaxpain.runtime import files, spreadsheets
 

@@ -19,7 +19,8 @@ def add_flags(command: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     terminal.tune_process()
-    from jaxpain.report.scores import FAILED, predict_all
+    from jaxpain.inference.prediction import FAILED
+    from jaxpain.report.scores import predict_all
 
     table, notes = predict_all(
         args.folder, args.inputs, args.out, args.reference, args.overlay, args.photos, args.face

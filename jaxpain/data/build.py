@@ -13,7 +13,7 @@ from jaxpain.data import dataset, records
 from jaxpain.data.frame_labels import FrameLabels
 from jaxpain.data.records import Record
 from jaxpain.data.source import Clip, Recording, Segment, Source, unlike_tables
-from jaxpain.errors import InputError, fault_of, raise_faults
+from jaxpain.errors import InputError, fault_of, first_few, raise_faults
 from jaxpain.face import judge
 from jaxpain.face.landmarks import Shapes, align, fixed_mean_shape, is_face
 from jaxpain.face.measures import Measures
@@ -25,7 +25,6 @@ from jaxpain.runtime.versions import code_version
 SYNTHETIC_NOTE = (
     "The data is synthetic: drawn faces, not people. The scores say nothing about pain."
 )
-NAMES_SHOWN = 10
 Runner = Callable[[Sequence[Callable[[], None]]], None]
 
 
@@ -118,7 +117,7 @@ class Build:
                 clip = dataclasses.replace(clip, reference=None)
             clips.append(clip)
             verdicts += record.verdicts
-        notes = [f"{what}: {_first_few(names)}." for what, names in listed.items()]
+        notes = [f"{what}: {first_few(names)}." for what, names in listed.items()]
         if not clips:
             raise InputError(
                 f"No video shows a face that can be read. {' '.join(notes)} "
@@ -202,8 +201,3 @@ def _mean_shape(source: Source) -> Shapes:
     sums = [aligned(recording) for recording in progress.bar("Reading landmarks", recordings)]
     count = sum(count for _, count in sums)
     return np.sum([total for total, _ in sums], axis=0) / count if count else fixed_mean_shape()
-
-
-def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more

@@ -16,12 +16,11 @@ from jaxpain.evaluation import baselines
 from jaxpain.evaluation.details import PEAKS
 from jaxpain.inference import built_in, storage
 from jaxpain.inference.peaks import peaks
-from jaxpain.inference.predictor import Prediction, Predictor
+from jaxpain.inference.prediction import Prediction, failure
+from jaxpain.inference.predictor import Predictor
 from jaxpain.runtime import downloads, files, progress
 from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
-
-FAILED = "failed: "
 
 
 @dataclass
@@ -59,7 +58,7 @@ def score_clips(predictor: Predictor, clips: Sequence[Clip], cache: epath.Path) 
     for number, result in progress.bar("Scoring", fresh, len(missing)):
         place = missing[number]
         if isinstance(result, InputError):
-            found[place] = Scored(files.printable(f"{FAILED}{result}"), {}, {})
+            found[place] = Scored(failure(result), {}, {})
         else:
             found[place] = _kept(result)
             _write(paths[place], found[place])

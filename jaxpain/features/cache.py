@@ -55,14 +55,18 @@ class FeatureCache:
         hosts.barrier()
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
-        parts = []
+        parts: list[np.ndarray] = []
         for places in self._split(rows):
-            held, path = self._blocks[self._block_of_row[rows[places[0]]]]
+            wanted = rows[places]
+            block = self._block_of_row[wanted[0]]
+            held, path = self._blocks[block]
             arrays = files.read_arrays(path, verify=False)
             if arrays is None:
                 raise InputError(f"{path} vanished during the run. Repeat the command.")
-            values, is_all = arrays["values"], np.array_equal(held, rows[places])
-            parts.append(values if is_all else values[np.searchsorted(held, rows[places])])
+            values = arrays["values"]
+            if not np.array_equal(held, wanted):
+                values = values[held.searchsorted(wanted)]
+            parts.append(values)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def video(self, number: int) -> np.ndarray:

@@ -1,9 +1,11 @@
 """The episodes in a curve: the stretches where it leaves the calm end of its scale."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from jaxpain.scales import Scale
+from jaxpain.scales import PSPI, Scale
 
 COLUMNS = ["scale", "start", "peak", "end", "score"]
 REACHES, LASTS_ABOVE = 0.2, 0.15  # shares of the scale
@@ -22,6 +24,19 @@ def episodes(time: np.ndarray, curve: np.ndarray, scale: Scale, is_reversed: boo
             peak = frames[height[frames].argmax()]
             rows.append((scale.name, time[frames[0]], time[peak], time[frames[-1]], curve[peak]))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def of_each(frames: pd.DataFrame, scales: list[Scale], reverse: Collection[str]) -> pd.DataFrame:
+    """The episodes of every scale that has a curve in a table of frames."""
+    found = [
+        episodes(
+            frames.time.to_numpy(), frames[scale.name].to_numpy(), scale, scale.name in reverse
+        )
+        for scale in dict.fromkeys([*scales, PSPI])
+        if scale.name in frames
+    ]
+    found = [table for table in found if len(table)]
+    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 
 
 def summary(

@@ -9,20 +9,18 @@ from jaxpain.data.readers import manifest
 from jaxpain.data.readers.manifest import Entry
 from jaxpain.data.readers.tables import TABLE_SUFFIXES
 from jaxpain.data.source import Clip, Recording, Segment
-from jaxpain.errors import InputError
+from jaxpain.errors import InputError, first_few
 from jaxpain.face import decode
 from jaxpain.runtime import files
 from jaxpain.runtime.progress import log
-
-NAMES_SHOWN = 10
 
 
 def read_inputs(
     inputs: Sequence[str], takes_tables: bool, face: int | None, is_output: Callable[[Path], bool]
 ) -> dict[str, list[Entry]]:
     """By the absolute path of each file or manifest. `face` is for those that choose none."""
-    media = decode.IMAGE_SUFFIXES | decode.VIDEO_SUFFIXES
-    kind = ("face tables", TABLE_SUFFIXES) if takes_tables else ("videos or images", media)
+    kind = "face tables" if takes_tables else "videos or images"
+    suffixes = TABLE_SUFFIXES if takes_tables else decode.IMAGE_SUFFIXES | decode.VIDEO_SUFFIXES
     entries: dict[str, list[Entry]] = {}
     for given in map(Path, inputs):
         try:
@@ -33,7 +31,7 @@ def read_inputs(
             failed = Entry(files.printable(given), None, InputError(str(error)))
             entries[os.path.abspath(given)] = [failed]
             continue
-        for path in _files_under(given, *kind, is_output) or [given]:
+        for path in _files_under(given, kind, suffixes, is_output) or [given]:
             clip = Clip("", files.printable(path), {}, Segment(Recording.of(path)))
             entries.setdefault(os.path.abspath(path), [Entry(clip.name, None, clip)])
     for own in entries.values():
@@ -57,10 +55,9 @@ def _files_under(
         else:
             skipped.append(path.relative_to(folder).as_posix())
     if skipped:
-        more = f" and {len(skipped) - NAMES_SHOWN} more" * (len(skipped) > NAMES_SHOWN)
         log.warning(
             f"Not scored in {folder}, being hidden, links to folders, or not named as {kind}: "
-            f"{', '.join(skipped[:NAMES_SHOWN])}{more}. To try one, give its own path."
+            f"{first_few(skipped)}. To try one, give its own path."
         )
     return found
 

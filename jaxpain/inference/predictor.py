@@ -6,11 +6,10 @@ import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from jaxpain.data.source import Clip, Recording, Segment
 from jaxpain.errors import InputError
@@ -22,12 +21,12 @@ from jaxpain.face.preprocess import Preprocessor, TrackedFrame
 from jaxpain.face.register import Registration
 from jaxpain.inference import built_in, episodes, storage, widths
 from jaxpain.inference.frame_log import FrameLog
+from jaxpain.inference.prediction import Prediction
 from jaxpain.inference.stream import Stream
 from jaxpain.inference.tracking import Pass
 from jaxpain.methods.scorers import Scorer, Scores
 from jaxpain.runtime import files
 from jaxpain.runtime.threads import cores, parallel_map
-from jaxpain.scales import PSPI
 
 REFERENCES_KEPT = 8
 RECORDINGS_AT_ONCE = 8  # each keeps up to three cores busy
@@ -45,41 +44,6 @@ class Rest:
 
 
 Reference = files.PathLike | Segment | Rest | None
-
-
-@dataclass
-class Prediction:
-    """What a model made of one recording.
-
-    Attributes:
-      scores: the score on each scale. It is None, never 0, where there is no score.
-      intervals: the 90% interval of each score, or None where none was measured.
-      status: starts with "ok" if there are scores, and otherwise says why not.
-      frames: a row for each frame, with `frame`, `time`, `face`, a column for each curve, and
-        `left_out`, which gives the reason where a frame was not used.
-      episodes: a row for each, with its `scale`, its `start`, `peak` and `end` in seconds, and the
-        `score` at its peak.
-      landmarks: [frames, 66, 2], in pixels. They are NaN where there is no face.
-      segment: the part of the recording that was scored. Frames and times count from the
-        beginning of the whole recording.
-      filmed: the number of frames in the whole recording.
-      summary: for `grimace`, the curve's `mean`, the `seconds_grimacing` and the number of
-        `episodes`. It is empty for other models, and where there is no score.
-    """
-
-    scores: dict[str, float | None]
-    intervals: dict[str, tuple[float, float] | None]
-    status: str
-    frames: pd.DataFrame
-    episodes: pd.DataFrame
-    landmarks: np.ndarray = field(repr=False)
-    segment: Segment = field(repr=False)
-    filmed: int = field(default=0, repr=False)
-    summary: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def frames_with_face(self) -> int:
-        return int(self.frames.face.sum())
 
 
 class Predictor:
@@ -229,7 +193,7 @@ class Predictor:
         if rest and not refusal and not measured and self.folder:
             remarks.append("no interval, because none was measured with a reference in training")
         table, status = log.table(found.frames), "; ".join(remarks)
-        raised = self._episodes(table)
+        raised = episodes.of_each(table, self.model.scales, self.model.reversed_scales)
         result = Prediction(scores, intervals, status, table, raised, log.landmarks(), segment)
         if (activity := self.model.activity) and not refusal:
             result.summary = episodes.summary(table, raised, self.model.scales[0].name, activity)
@@ -328,22 +292,6 @@ class Predictor:
         if not (is_whole and self.model.scores_one_frame) and scored < self.least_frames:
             return f"too few frames with a face: {scored}, and the model needs {self.least_frames}"
         return None
-
-    def _episodes(self, frames: pd.DataFrame) -> pd.DataFrame:
-        found = [
-            episodes.episodes(
-                frames.time.to_numpy(),
-                frames[scale.name].to_numpy(),
-                scale,
-                scale.name in self.model.reversed_scales,
-            )
-            for scale in dict.fromkeys([*self.model.scales, PSPI])
-            if scale.name in frames
-        ]
-        found = [table for table in found if len(table)]
-        return (
-            pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=episodes.COLUMNS)
-        )
 
 
 def load(run: files.PathLike) -> Predictor:

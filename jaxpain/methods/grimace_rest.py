@@ -43,19 +43,18 @@ def find_rest(readings: Readings, reference: Readings | None) -> Rest:
     neutral = positions(known.neutral)
     average = neutral + LEEWAY * known.spread
     # Eyes that stay shut, or a smile that never fades, are not how the person rests.
-    limit = np.where(PLAIN, neutral + FURTHEST_AT_REST * known.spread, np.inf)
+    limit: np.ndarray = np.where(PLAIN, neutral + FURTHEST_AT_REST * known.spread, np.inf)
     if reference is not None:
-        return Rest(np.minimum(np.median(reference[:, POSITIONS], axis=0), limit), REFERENCE)
+        usual: np.ndarray = np.median(reference[:, POSITIONS], axis=0)
+        return Rest(usual.clip(max=limit), REFERENCE)
     calm, is_photograph = _calm(readings), len(readings) == 1
     frowns = FROWN_IN_A_PHOTOGRAPH if is_photograph else FROWN_WHEN_CALMEST
-    doubt = max(
-        np.interp(calm[FROWN], frowns, (0, 1)), np.interp(calm[STRANGENESS], UNUSUAL, (0, 1))
-    )
-    own = np.minimum(calm[POSITIONS], limit)
+    doubt = max(_ramp(calm[FROWN], *frowns), _ramp(calm[STRANGENESS], *UNUSUAL))
+    own = calm[POSITIONS].clip(max=limit)
     rest = own - doubt * (own - average).clip(min=0)
     if is_photograph:
         return Rest(np.where(PLAIN, average, rest), AVERAGE)
-    return Rest(rest, {0: OWN, 1: NEVER_CALM}.get(doubt, BOTH))
+    return Rest(rest, {0.0: OWN, 1.0: NEVER_CALM}.get(doubt, BOTH))
 
 
 def _calm(readings: Readings) -> Float[np.ndarray, "11"]:
@@ -67,3 +66,7 @@ def _calm(readings: Readings) -> Float[np.ndarray, "11"]:
     unrest = readings[:, STRANGENESS] + readings[:, BROWS] / constants().spread[BROWS]
     weights = np.exp(-(unrest - np.quantile(unrest, CALMEST)).clip(min=0))
     return np.quantile(readings, 0.5, axis=0, weights=weights, method="inverted_cdf")
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    return min(max(float(value - start) / (end - start), 0.0), 1.0)

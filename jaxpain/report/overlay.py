@@ -9,7 +9,7 @@ from etils import epath
 
 from jaxpain.face.crop import Image
 from jaxpain.face.landmarks import OUTLINES, Shapes
-from jaxpain.inference.predictor import Prediction
+from jaxpain.inference.prediction import Prediction
 from jaxpain.report.timeline import Curve
 from jaxpain.runtime import files
 

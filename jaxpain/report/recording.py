@@ -10,7 +10,8 @@ from etils import epath
 from jaxpain import scales
 from jaxpain.face.crop import crop
 from jaxpain.inference.peaks import peaks
-from jaxpain.inference.predictor import Prediction, Predictor
+from jaxpain.inference.prediction import Prediction
+from jaxpain.inference.predictor import Predictor
 from jaxpain.report.overlay import write_overlay
 from jaxpain.report.page import Page, Plot, Table
 from jaxpain.report.timeline import Curve, Peak, timeline

@@ -17,13 +17,13 @@ from jaxpain.errors import InputError
 from jaxpain.face import decode
 from jaxpain.inference import storage
 from jaxpain.inference.inputs import read_inputs
-from jaxpain.inference.predictor import Prediction, Predictor
+from jaxpain.inference.prediction import Prediction, failure
+from jaxpain.inference.predictor import Predictor
 from jaxpain.report import score_sheet
 from jaxpain.runtime import downloads, files, progress
 from jaxpain.runtime.progress import log
 from jaxpain.runtime.versions import code_version
 
-FAILED = "failed: "
 OUTPUT = re.compile(r".*-[0-9a-f]{6}\.(frames\.csv|episodes\.csv|html|scored\.mp4)")
 
 
@@ -124,7 +124,7 @@ def score_rows(prediction: Prediction) -> list[list]:
 
 def failed_rows(predictor: Predictor, fault: str) -> list[list]:
     """The same for an input that could not be read."""
-    status = files.printable(FAILED + fault)
+    status = failure(fault)
     return [[scale.name, *[None] * 5, status] for scale in predictor.model.scales]
 
 

@@ -89,6 +89,8 @@ def _verdict(figures: dict[str, Any], key: str, form: str) -> list[str]:
     gain = f"The 95% interval of the gain is {least:{form}} to {most:{form}}."
     if figures["subjects"] < LEAST_SUBJECTS:
         return [f"There are too few subjects to tell whether the model beats {baseline}."]
+    if least > 0 and not figures["beats_baseline"] and "p" in figures:
+        gain = f"{gain[:-1]}, but it holds for too few of the subjects (p = {figures['p']:.2f})."
     no_better = "As far as this data shows, the model is no better than"
     said = [f"{'The model beats' if figures['beats_baseline'] else no_better} {baseline}. {gain}"]
     for name, words in baselines.MEASURES.items():
