@@ -6,14 +6,17 @@ TEST_HOME := $(abspath $(VENV))/jaxpain-home
 
 # Packages are installed without bytecode, so each command would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
+# uv then trusts the system's certificates, as pip does.
+export UV_NATIVE_TLS = 1
 
 .PHONY: demo test lint installed bench
 
 demo: $(VENV)/installed-$(EXTRAS)
 	$(BIN)/jaxpain train --config=demo
 
+# Two tests run at once, and the threads of OpenBLAS would spin while they wait for a core.
 test: $(TEST_HOME)/weights/face $(TEST_HOME)/weights/resnet18
-	JAXPAIN_HOME=$(TEST_HOME) $(BIN)/pytest -q -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 JAXPAIN_HOME=$(TEST_HOME) $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/installed-$(EXTRAS)
 	$(BIN)/ruff check .
@@ -41,7 +44,8 @@ $(VENV)/mediapipe: | $(VENV)/installed-$(EXTRAS)
 
 $(VENV)/installed-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q --no-compile -e ".[$*]"
+	test -x $(BIN)/uv || $(BIN)/pip install -q uv
+	$(BIN)/uv pip install -q --python $(VENV) -e ".[$*]"
 	touch $@
 
 $(TEST_HOME)/weights/resnet18: | $(VENV)/installed-$(EXTRAS)

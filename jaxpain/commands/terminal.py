@@ -1,5 +1,6 @@
 """What the commands share: some flags, the settings of the process, and printing."""
 
+import os
 from argparse import ArgumentParser
 from typing import Any
 
@@ -33,6 +34,8 @@ def tune_process() -> None:
     """Settings for the whole process, which a library must not make on its own."""
     from jaxpain import process
 
+    # NumPy's products are small here, and its idle threads would spin on the tracker's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     process.tune()
 
 

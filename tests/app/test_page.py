@@ -62,9 +62,10 @@ def expect_frame(page, frame):
 
 
 def expect_states(page, *states):
-    expect(page.locator("#list a")).to_have_count(len(states))
-    for row, state in zip(page.locator("#list a").all(), states, strict=True):
-        expect(row).to_have_attribute("data-state", state)
+    rows = page.locator("#list a")
+    for place, state in enumerate(states):
+        expect(rows.nth(place)).to_have_attribute("data-state", state)
+    expect(rows).to_have_count(len(states))
 
 
 def brightening(path, codec="h264", is_uneven=False, first=0, rotation=0):
