@@ -16,6 +16,8 @@ demo: $(VENV)/installed-$(EXTRAS)
 
 # Two tests run at once, and the threads of OpenBLAS would spin while they wait for a core.
 test: $(TEST_HOME)/weights/face $(TEST_HOME)/weights/resnet18
+	test -z "$$JAXPAIN_SHARED" || JAXPAIN_HOME=$(TEST_HOME) $(BIN)/jaxpain weights face_landmarker \
+		--from "$$JAXPAIN_SHARED/models/face_landmarker.task"
 	OPENBLAS_NUM_THREADS=1 JAXPAIN_HOME=$(TEST_HOME) $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/installed-$(EXTRAS)
