@@ -137,7 +137,7 @@ async def camera(request: web.Request) -> web.StreamResponse:
     session, socket = request.app[SESSION], web.WebSocketResponse(compress=False)
     await socket.prepare(request)
     run = asyncio.get_running_loop().run_in_executor
-    # The tracker's networks are set up for each thread, so it keeps to one.
+    # Leaving the pool waits for its last call, so the folder is never removed under one.
     with tempfile.TemporaryDirectory(dir=session.folder) as folder, ThreadPoolExecutor(1) as thread:
         live = await run(thread, Camera, session.predictor, Path(folder))
         async for message in socket:

@@ -10,8 +10,7 @@ from jaxtyping import Float, Int, UInt8
 
 from jaxpain.data import array_records, records
 from jaxpain.errors import InputError
-from jaxpain.face import head
-from jaxpain.face.crop import SIDE, points_in_crop, quarter_turns
+from jaxpain.face.crop import SIDE, quarter_turns
 from jaxpain.face.measures import Measures, places, require_measures
 from jaxpain.face.preprocess import VIEWS, View
 from jaxpain.runtime import files
@@ -126,15 +125,12 @@ class Dataset:
         require_measures("The study", self.measures, wanted)
         return self._index["values"][rows][:, places(wanted, self.measures)]
 
-    def faces(self, rows: np.ndarray, view: View) -> UInt8[np.ndarray, "rows side side 3"]:
+    def faces(self, rows: np.ndarray, view: View) -> UInt8[np.ndarray, "rows 224 224 3"]:
         if self.measures:
             raise InputError(
                 "A study of face tables has no pictures. Use a model that pooled trained on "
                 "tables, and leave out --photos."
             )
-        if view == "head":  # as much of it as the crop has
-            shapes = map(points_in_crop, self.landmarks[rows])
-            return np.array([*map(head.cut, self.faces(rows, "crop"), shapes, strict=True)])
         faces = np.empty((len(rows), SIDE, SIDE, 3), np.uint8)
         videos = self.video_of_row[rows]
         for video in np.unique(videos):

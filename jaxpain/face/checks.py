@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxpain.face.landmarks import CONSTANTS
+from jaxpain.face.landmarks import CONSTANTS, read_constants
 from jaxpain.runtime import files
 
 WEIGHTS = CONSTANTS / "checks.safetensors"
@@ -23,9 +23,7 @@ Likeness = Float[np.ndarray, " 64"]
 
 @functools.cache
 def weights() -> files.Arrays:
-    if (arrays := files.read_arrays(WEIGHTS)) is None:
-        raise OSError(f"{WEIGHTS} is missing or damaged, so install jaxpain again")
-    return {name: array.astype(np.float32) for name, array in arrays.items()}
+    return {name: array.astype(np.float32) for name, array in read_constants(WEIGHTS).items()}
 
 
 def probe(params: files.Arrays, layers: Float[Any, "n 12 12 128"]) -> Float[Any, "n 12 12 2"]:

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Bool, Float
 
+from jaxpain.runtime import files
+
 CONSTANTS = Path(__file__).parent / "constants"
 POINTS = 66
 LEFT_EYE, RIGHT_EYE = slice(36, 42), slice(42, 48)  # as seen in the image
@@ -61,3 +63,10 @@ def is_face(shapes: Shapes) -> Bool[np.ndarray, "*faces"]:
 def fixed_mean_shape() -> Shapes:
     """An average face, aligned by the eyes, as the tracker places its points."""
     return np.loadtxt(CONSTANTS / "mean_shape.csv", delimiter=",")
+
+
+def read_constants(path: Path) -> files.Arrays:
+    """A file of `CONSTANTS`, which comes with the package."""
+    if (arrays := files.read_arrays(path)) is None:
+        raise OSError(f"{path} is missing or damaged, so install jaxpain again")
+    return arrays

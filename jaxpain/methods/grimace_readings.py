@@ -7,9 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxpain.face import head
-from jaxpain.face.landmarks import CONSTANTS, Shapes, eye_line
+from jaxpain.face.landmarks import CONSTANTS, Shapes, eye_line, read_constants
 from jaxpain.face.networks import MESH_TO_66
-from jaxpain.runtime import files
 
 FILE = CONSTANTS / "grimace.safetensors"
 MOVEMENTS = (
@@ -41,9 +40,7 @@ class Constants(NamedTuple):
 
 @functools.cache
 def constants() -> Constants:
-    if (arrays := files.read_arrays(FILE)) is None:
-        raise OSError(f"{FILE} is missing or damaged, so install jaxpain again")
-    return Constants(**arrays)
+    return Constants(**read_constants(FILE))
 
 
 def positions(shapes: Shapes) -> Float[np.ndarray, "*faces 6"]:

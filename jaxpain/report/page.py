@@ -34,6 +34,11 @@ STYLE = {
 }
 
 
+def legible(text: str) -> str:
+    """SVG cannot hold control characters."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
 @dataclass
 class Table:
     name: str

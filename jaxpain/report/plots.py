@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from jaxpain.report.page import BLUE, COLOURS, GREY, ORANGE, Plot
+from jaxpain.report.page import BLUE, COLOURS, GREY, ORANGE, Plot, legible
 from jaxpain.scales import Scale
 
 MOST_LABELS = 40
 
 
 def short(label: object) -> str:
-    text = "".join(char if char.isprintable() else " " for char in str(label))
+    text = legible(str(label))
     return text if len(text) <= 22 else f"{text[:10]}\u2026{text[-11:]}"
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from jaxpain.face.crop import SIDE, Face, points_in_crop
 from jaxpain.face.landmarks import OUTLINES, Shapes
-from jaxpain.report.page import BLUE, COLOURS, GREY, ORANGE, Plot
+from jaxpain.report.page import BLUE, COLOURS, GREY, ORANGE, Plot, legible
 from jaxpain.scales import Scale
 
 WIDTH, LEFT, RIGHT = 960, 48, 944
@@ -130,7 +130,7 @@ def _ticks(low: float, high: float, most: int) -> np.ndarray:
 
 def _text(svg: Element, text: str, x: float, y: float, anchor: str = "middle") -> Element:
     element = _add(svg, "text", x=x, y=y, **{"text-anchor": anchor})
-    element.text = "".join(char if char.isprintable() else " " for char in text)
+    element.text = legible(text)
     return element
 
 
