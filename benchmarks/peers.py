@@ -228,3 +228,17 @@ def knn(rows, columns, queries):
     index = faiss.IndexFlat(columns, faiss.METRIC_L1)
     index.add(X[:rows])
     yield "faiss", lambda: y[index.search(X[rows:], 1)[1][:, 0]], 1
+    if DEVICE == "cuda":
+        table = _on_device(X[:rows])
+        for label, nearest in (("cdist", _by_cdist), ("compiled", _by_sums)):
+            search = functools.partial(nearest, table)
+            yield f"PyTorch, {label}", lambda find=search: y[find(_on_device(X[rows:])).cpu()], 1
+
+
+def _by_cdist(table, queries):
+    return torch.cdist(queries, table, p=1).argmin(dim=1)
+
+
+@torch.compile
+def _by_sums(table, queries):
+    return (queries[:, None] - table).abs().sum(dim=2).argmin(dim=1)

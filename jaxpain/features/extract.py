@@ -25,7 +25,7 @@ def layer_of(backbone: Backbone, images: Array, layer: str) -> Array:
     return backbone.top(backbone.trunk(backbone.normalise(images)), layer)
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+@functools.partial(devices.wide_jit, static_argnums=(2, 3, 4))
 def _sharded(backbone: Backbone, images: Array, forward: Forward, option: Any, mesh: Any) -> Array:
     specs: dict[str, Any] = {"in_specs": (devices.WHOLE, devices.SPLIT), "out_specs": devices.SPLIT}
     run = jax.shard_map(lambda b, x: forward(b, x, option), mesh=mesh, check_vma=False, **specs)

@@ -15,7 +15,7 @@ from jaxpain.models.layers import Conv, Dense, Rng
 from jaxpain.models.torch_weights import Renamer, read_state_dict
 from jaxpain.runtime import files
 
-TILES = (4, 4, 5, 4)  # for each stage's maps of a face: 56, 28, 14 and 7 pixels
+TILES = (4, 5, 5, 4)  # for each stage's maps: 56, 28, 14 and 7 pixels, or half that for the grid
 
 
 class Block(nnx.Module):

@@ -38,7 +38,7 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def wide_jit(function: Callable) -> Callable:
+def wide_jit(function: Callable, **options: Any) -> Callable:
     """`jax.jit` with a CPU's widest vectors, of which XLA would use only 256 bits.
 
     The result cannot be called inside another `jit`.
@@ -47,7 +47,7 @@ def wide_jit(function: Callable) -> Callable:
     @functools.cache
     def compiled() -> Callable:  # on first use, since asking for the device starts the backend
         wide = {"xla_cpu_prefer_vector_width": 512} if on_cpu() else None
-        return jax.jit(function, compiler_options=wide)
+        return jax.jit(function, compiler_options=wide, **options)
 
     return functools.wraps(function)(lambda *arguments: compiled()(*arguments))
 

@@ -38,7 +38,7 @@ def product_by_output(
     rows: Float[Array, "*batch n inputs"], weights: Float[Array, "*batch outputs inputs"]
 ) -> Float[Array, "*batch n outputs"]:
     """Keeps the weights on the left, since XLA repacks a product's right side at every call."""
-    return optimization_barrier(product(weights, transposed(rows))).mT
+    return transposed(optimization_barrier(product(weights, transposed(rows))))
 
 
 def outer_sum(left: Float[Array, "n i"], right: Float[Array, "n j"]) -> Float[Array, "i j"]:
@@ -65,9 +65,7 @@ def transposed(matrix: Array) -> Array:
     """Transposed in memory. Left to itself, XLA would fold that into a slower product."""
 
     def on_cpu(flipped: Array) -> Array:
-        if flipped.dtype == jnp.float32:
-            return optimization_barrier(flipped)
-        # Unless it is flat, XLA only relabels the axes, and then widens bfloat16 to float32.
+        # Unless it is flat, XLA only relabels the axes, which slows whatever reads it next.
         return optimization_barrier(flipped.ravel()).reshape(flipped.shape)
 
     return platform_dependent(matrix.mT, cpu=on_cpu, default=lambda same: same)

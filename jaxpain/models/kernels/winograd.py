@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.lax import optimization_barrier as settled  # or XLA would repeat a step for each reader
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jaxpain.models.kernels.products import product, product_by_output
@@ -25,6 +27,7 @@ POINTS = {
 NARROW_SPAN = 7  # the longest for bfloat16, whose rounding a span of 8 would multiply by 19
 Images = Float[Array, "n height width channels"]
 Kernel = Float[Array, "span span inputs outputs"]
+Tiles = Float[Array, "span span n down across channels"]
 
 
 @functools.cache
@@ -66,11 +69,11 @@ def convolve_by_output(
 def _convolve(multiply: Callable, images: Images, kernel: Array, tile: int, padding: int) -> Images:
     span = len(kernel)
     a, _, _ = _matrices(span, tile)
-    tiles = _input_tiles(images, span, tile, padding).astype(kernel.dtype)
+    tiles = _input_tiles(images, span, tile, padding, kernel.dtype)
     n, down, across = tiles.shape[2:5]
     products = multiply(_flat(tiles), _flat(kernel)).reshape(span, span, n, down, across, -1)
-    rows = jnp.stack(_mix(a, [products[:, j] for j in range(span)]), axis=4)
-    result = jnp.stack(_mix(a, list(rows)), axis=2)
+    rows = settled(_mix(a, [products[:, j] for j in range(span)], axis=4))
+    result = _mix(a, list(rows), axis=2)
     height, width = (side + 2 * padding - span + tile for side in images.shape[1:3])
     return result.reshape(n, down * tile, across * tile, -1)[:, :height, :width]
 
@@ -84,16 +87,16 @@ def _backward(tile: int, padding: int, saved: tuple, grad: Images) -> tuple[Imag
     images, kernel = saved
     span = len(kernel)
     a, _, b = _matrices(span, tile)
-    tiles = _input_tiles(images, span, tile, padding)
+    tiles = _input_tiles(images, span, tile, padding, kernel.dtype)
     spare = [
         (0, count * tile - side)
         for count, side in zip(tiles.shape[3:5], grad.shape[1:3], strict=True)
     ]
-    grad_products = _flat(_transform(jnp.pad(grad, [(0, 0), *spare, (0, 0)]), a.T, tile))
+    grad_products = _flat(_transform(grad, spare, a.T, tile, kernel.dtype))
     grad_kernel = _flat(tiles).mT @ grad_products
     grad_tiles = (grad_products @ _flat(kernel).mT).reshape(tiles.shape)
-    rows = _overlap_add(_mix(b.T, [grad_tiles[:, j] for j in range(span)]), tile, axis=3)
-    padded = _overlap_add(_mix(b.T, list(rows)), tile, axis=1)
+    rows = _overlap_add(b.T, [grad_tiles[:, j] for j in range(span)], tile, axis=3)
+    padded = _overlap_add(b.T, list(settled(rows)), tile, axis=1)
     height, width = images.shape[1:3]
     grad_images = padded[:, padding : padding + height, padding : padding + width]
     return grad_images, grad_kernel.reshape(kernel.shape)
@@ -102,45 +105,44 @@ def _backward(tile: int, padding: int, saved: tuple, grad: Images) -> tuple[Imag
 convolve.defvjp(_forward, _backward)
 
 
-def _input_tiles(images: Images, span: int, tile: int, padding: int) -> Array:
-    ends = [padding + -(side + 2 * padding - span) % tile for side in images.shape[1:3]]
-    padded = jnp.pad(images, [(0, 0), *((padding, end) for end in ends), (0, 0)])
-    return _transform(padded, _matrices(span, tile)[2], tile)
+def _input_tiles(images: Images, span: int, tile: int, padding: int, dtype: DTypeLike) -> Tiles:
+    edges = [(padding, padding + -(side + 2 * padding - span) % tile) for side in images.shape[1:3]]
+    return _transform(images, edges, _matrices(span, tile)[2], tile, dtype)
 
 
 def _transform(
-    images: Images, matrix: np.ndarray, tile: int
-) -> Float[Array, "span span n down across c"]:
-    """Applies `matrix` along both axes of windows that start every `tile` pixels."""
-    window = matrix.shape[1]
+    images: Images, edges: list[tuple[int, int]], matrix: np.ndarray, tile: int, dtype: DTypeLike
+) -> Tiles:
+    """Pads, and applies `matrix` along both axes of windows that start every `tile` pixels."""
+    images, window = settled(jnp.pad(images, [(0, 0), *edges, (0, 0)])), matrix.shape[1]
     last_row, last_column = (side - window + 1 for side in images.shape[1:3])
-    rows = jnp.stack(_mix(matrix, [images[:, i : i + last_row : tile] for i in range(window)]))
+    rows = _mix(matrix, [images[:, i : i + last_row : tile] for i in range(window)], axis=2)
+    rows = jnp.moveaxis(settled(rows), 2, 0)
     columns = [rows[:, :, :, j : j + last_column : tile] for j in range(window)]
-    return jnp.stack(_mix(matrix, columns), axis=1)
+    return settled(_mix(matrix, columns, axis=1).astype(dtype))
 
 
-def _mix(matrix: np.ndarray, parts: Sequence[Array]) -> list[Array]:
-    """A small matrix times a list of arrays, as sums that XLA fuses into one pass."""
-    return [
-        functools.reduce(
-            jnp.add,
-            [float(weight) * part for weight, part in zip(row, parts, strict=True) if weight],
-        )
-        for row in matrix
-    ]
+def _mix(matrix: np.ndarray, parts: Sequence[Array], axis: int) -> Array:
+    """A small matrix times a list of arrays, with its rows along a new `axis`.
+
+    As one sum of broadcast terms this is one loop, which compiles far faster than a loop a row.
+    """
+    columns = matrix.T.astype(np.float32).reshape(len(parts), -1, *[1] * (parts[0].ndim - axis))
+    terms = (jnp.expand_dims(part, axis) * column for part, column in zip(parts, columns, strict=True))
+    return functools.reduce(jnp.add, terms)
 
 
-def _overlap_add(parts: list[Array], tile: int, axis: int) -> Array:
-    """Lays windows back along `axis`, where `parts[i]` is the i-th pixel of every window."""
+def _overlap_add(matrix: np.ndarray, parts: list[Array], tile: int, axis: int) -> Array:
+    """Mixes `parts` into windows, and lays those along `axis`, one every `tile` pixels."""
+    windows = settled(_mix(matrix, parts, axis + 1))
 
-    def shifted(part: Array, by: int) -> Array:
-        return jnp.pad(part, [(by, 1 - by) if at == axis else (0, 0) for at in range(part.ndim)])
+    def placed(part: Array, by: int) -> Array:
+        edges = [(0, 0)] * part.ndim
+        edges[axis : axis + 2] = (by, 1 - by), (0, tile - part.shape[axis + 1])
+        return jnp.pad(part, edges)
 
-    phases = [shifted(part, 0) for part in parts[:tile]]
-    for phase, part in enumerate(parts[tile:]):
-        phases[phase] += shifted(part, 1)
-    joined = jnp.stack(phases, axis=axis + 1)
-    return joined.reshape(*joined.shape[:axis], -1, *joined.shape[axis + 2 :])
+    own, overhang = jnp.split(windows, [tile], axis + 1)
+    return jax.lax.collapse(placed(own, 0) + placed(overhang, 1), axis, axis + 2)
 
 
 def _flat(tiles: Array) -> Float[Array, "positions tiles channels"]:
