@@ -3,6 +3,7 @@
 Never rewrite a folder in stored/. A new format adds one.
 """
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -17,15 +18,20 @@ from jaxpain.evaluation.runs import Run
 from jaxpain.runtime import files
 from tests.support import tiny
 
-pytestmark = pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).parent.glob("stored/format_*")), ids=lambda p: p.name
-)
+STORED = Path(__file__).parent / "stored"
+
+
+def each_with(kind):
+    """Data sets have reached a later format than models and runs."""
+    folders = [path.parent for path in sorted(STORED.glob(f"format_*/{kind}"))]
+    return pytest.mark.parametrize("folder", folders, ids=lambda path: path.name)
 
 
 def expected(folder):
     return json.loads((folder / "expected.json").read_text())
 
 
+@each_with("pooled")
 @pytest.mark.parametrize("method", ["cnn_gru", "blinds", "deepfacelift", "pooled"])
 def test_models_give_the_same_scores(folder, method):
     data, model = Dataset(folder / "data"), jaxpain.load(folder / method).model
@@ -36,6 +42,14 @@ def test_models_give_the_same_scores(folder, method):
     )
 
 
+def test_packed_faces_are_the_same():
+    data, kept = Dataset(STORED / "format_3/data"), expected(STORED / "format_3")
+    assert data.fingerprint == kept["fingerprint"]
+    for view, digest in kept["faces"].items():
+        assert hashlib.sha256(data.faces(data.rows(0), view)).hexdigest() == digest
+
+
+@each_with("data")
 def test_a_data_set_trains(folder, tmp_path, no_reports):
     """It holds one video, so that is listed for each of six subjects."""
     data = shutil.copytree(folder / "data", tmp_path / "data")
@@ -51,12 +65,14 @@ def test_a_data_set_trains(folder, tmp_path, no_reports):
     assert jaxpain.load(run.folder).card.fps == description["fps"]
 
 
+@each_with("run")
 def test_a_run_gives_its_report(folder, tmp_path):
     run = shutil.copytree(folder / "run", tmp_path / "run")
     assert cli.main(["report", str(run)]) == 0
     assert f"MAE {expected(folder)['mae']:.2f}" in (run / "report.html").read_text()
 
 
+@each_with("run")
 @pytest.mark.parametrize(
     ("file", "opener"),
     [("pooled/model.json", jaxpain.load), ("run/config.json", Run), ("data/jaxpain.json", Dataset)],

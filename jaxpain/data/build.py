@@ -150,8 +150,10 @@ class Build:
                 path.name,
                 record.pixels,
                 references.get(clip.reference),
+                clip.columns,
+                len(np.unique(record.rows["frame"])) == record.verdicts[judge.USED],
             )
-            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts, clip.columns))
+            videos.append(dataset.Video(clip.subject, clip.name, clip.scores, *facts))
         raise_faults(list(dict.fromkeys(faults)))
         index = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         files.write_arrays(folder / dataset.INDEX, index)

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int, UInt8
 
-from jaxpain.data import array_records, records
+from jaxpain.data import array_records, pictures, records
 from jaxpain.errors import InputError
-from jaxpain.face.crop import SIDE, quarter_turns
+from jaxpain.face.crop import SIDE, Face, quarter_turns
+from jaxpain.face.landmarks import Shapes
 from jaxpain.face.measures import Measures, places, require_measures
 from jaxpain.face.preprocess import VIEWS, View
 from jaxpain.runtime import files
 from jaxpain.scales import Scale
 
-FORMAT = 2
+FORMAT = 3
 TFDS_VERSION = "1.0.0"  # of the records that `tfds build` writes
 DESCRIPTION = "jaxpain.json"
 INDEX = "index.safetensors"
@@ -34,6 +35,7 @@ class Video:
     pixels: str  # a digest of its faces
     reference: int | None = None  # its place in `Dataset.references`
     columns: dict[str, str] = field(default_factory=dict)  # its row's other cells, by heading
+    has_every_frame: bool = False  # resampling dropped no usable one
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,8 @@ class Dataset:
         for video in np.unique(videos):
             own = np.flatnonzero(videos == video)
             try:
-                pictures = self.pictures(video, rows[own], view)
-                for place, png in zip(own, pictures, strict=True):
-                    faces[place] = records.decode(png)
+                for place, face in zip(own, self._read(video, rows[own], view), strict=True):
+                    faces[place] = face
             except FileNotFoundError, RuntimeError, IndexError, ValueError:
                 path = self.folder / self.videos[video].shard
                 raise InputError(f"{path} is missing or damaged. {self._fix}") from None
@@ -147,9 +148,17 @@ class Dataset:
                 face[:] = np.rot90(face, quarter_turns(points)).copy()
         return faces
 
-    def pictures(self, video: int, rows: np.ndarray, view: View) -> Iterator[bytes]:
-        """Some rows of one video, as PNG files."""
+    def track(self, video: int) -> dict[int, Shapes] | None:
+        """By frame, what the tracker found in every usable one. None unless all of that is kept."""
+        if self.own_landmarks or not self.videos[video].has_every_frame:
+            return None
+        rows = self.rows(video)
+        return dict(zip(self.frame[rows].tolist(), self.landmarks[rows], strict=True))
+
+    def _read(self, video: int, rows: np.ndarray, view: View) -> Iterator[Face]:
         shard = self.folder / self.videos[video].shard
-        if shard.suffix == records.SUFFIX:
-            return records.read_faces(shard, self._index["spans"][rows, VIEWS.index(view)])
-        return array_records.read_faces(shard, (rows - self.starts[video]).tolist(), view)
+        if shard.suffix != records.SUFFIX:
+            numbers = (rows - self.starts[video]).tolist()
+            return map(pictures.from_png, array_records.read_faces(shard, numbers, view))
+        stored = records.read_faces(shard, self._index["spans"][rows, VIEWS.index(view)])
+        return map(pictures.from_png if self._format == 2 else pictures.unpack, stored)

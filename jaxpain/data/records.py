@@ -1,4 +1,4 @@
-"""The faces of one segment on disk: a file of PNG pictures end to end, and an index beside it.
+"""The faces of one segment on disk: a file of packed pictures end to end, and an index beside it.
 
 A face table has no pictures, so its values are in the index and the file is empty.
 They depend on no score and on no other video, so a study that is edited or grows keeps them.
@@ -11,13 +11,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
-import cv2
 import numpy as np
 from etils import epath
 from jaxtyping import Int
 
+from jaxpain.data.pictures import pack
 from jaxpain.data.source import Recording, Segment, deal
-from jaxpain.face.crop import Face
 from jaxpain.face.decode import Frame
 from jaxpain.face.judge import Looks
 from jaxpain.face.landmarks import POINTS, Shapes
@@ -110,7 +109,7 @@ class _Writer:
             content, spans = measured.values.tobytes(), [(0, 0)] * len(VIEWS)
         else:
             self._recording.require_inside(tracked.landmarks, frame)
-            pictures, spans = [encode(tracked.faces[view]) for view in VIEWS], []
+            pictures, spans = [pack(tracked.faces[view]) for view in VIEWS], []
             for picture in pictures:
                 spans.append((self._length, len(picture)))
                 self._length += self._file.write(picture)
@@ -141,14 +140,3 @@ class _Writer:
         if self._measures:
             index["values"] = np.array(self._values)
         files.write_arrays(self._path.with_suffix(".index"), index)
-
-
-def encode(face: Face) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(face, cv2.COLOR_RGB2BGR))[1].tobytes()
-
-
-def decode(png: bytes) -> Face:
-    face = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB) if png else None
-    if face is None:
-        raise ValueError("not a whole PNG picture")
-    return face

@@ -71,6 +71,8 @@ class Segment:
     start: float = 0.0
     end: float = math.inf
     face: int | None = None  # which to follow, from the left and from 1; None is the largest
+    # By frame, the landmarks of its usable frames, if it has been tracked and judged before.
+    track: Mapping[int, Shapes] | None = field(default=None, compare=False)
 
     def holds(self, time: float) -> bool:
         return self.start <= time < self.end

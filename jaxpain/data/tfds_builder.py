@@ -13,6 +13,7 @@ from etils import epath
 
 from jaxpain.data import build, dataset
 from jaxpain.data.dataset import Dataset
+from jaxpain.data.pictures import to_png
 from jaxpain.data.readers.layouts import read_source
 from jaxpain.errors import InputError, raise_faults
 from jaxpain.face.crop import SIDE
@@ -99,11 +100,10 @@ class FaceVideoBuilder(tfds.core.dataset_builder.FileReaderBuilder, skip_registr
         with tempfile.TemporaryDirectory() as local:  # ArrayRecord writes only local files
             path = epath.Path(local, "shard")
             writer = ArrayRecordWriter(os.fspath(path), "group_size:1,uncompressed")
-            pictures = (data.pictures(number, rows, view) for view in VIEWS)
-            for row, *views in zip(rows, *pictures, strict=True):
+            for row in rows:
                 example = {name: getattr(data, name)[row] for name in FRAME_COLUMNS}
                 example |= {"subject": video.subject, "video": video.name, "scores": scores}
-                example |= dict(zip(VIEWS, views, strict=True))
+                example |= {view: to_png(data.faces(row[None], view)[0]) for view in VIEWS}
                 writer.write(self.info.features.serialize_example(example))
             writer.close()
             files.link(path, shard)

@@ -125,8 +125,16 @@ def _measured(method: Method, clips: list[Clip] | None) -> Measured:
     measured = {baselines.MOVEMENT: moved}
     if clips and not data.synthetic:  # it reads more of the head than a build stores
         cache = method.config.data.folder() / baselines.GRIMACE
-        measured[baselines.GRIMACE] = grimace_scores([clips[n] for n in method.units.index], cache)
+        built = [_as_built(clips[video], data, video) for video in method.units.index]
+        measured[baselines.GRIMACE] = grimace_scores(built, cache)
     return baselines.known(measured)
+
+
+def _as_built(clip: Clip, data: Dataset, video: int) -> Clip:
+    """With the build's track, which saves tracking again, and without a reference it refused."""
+    segment = dataclasses.replace(clip.segment, track=data.track(video))
+    reference = None if data.videos[video].reference is None else clip.reference
+    return dataclasses.replace(clip, segment=segment, reference=reference)
 
 
 def _training(method: Method, run: Run, clips: list[Clip], measured: Measured) -> storage.Training:

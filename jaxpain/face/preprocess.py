@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from jaxpain.face import head, judge
@@ -94,6 +95,6 @@ class Preprocessor:
             return judge.NO_FACE, None
         given = self._landmarks.get(frame.index)
         # UNBC has black frames that carry landmarks and labels.
-        if given is not None and is_face(given) and frame.pixels.any():
+        if given is not None and is_face(given) and cv2.hasNonZero(frame.pixels.ravel()):
             return judge.USED, given.astype(np.float32)
         return judge.NO_FACE, None

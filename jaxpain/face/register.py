@@ -40,7 +40,7 @@ class Registration:
 
     @functools.cached_property
     def _blend(self) -> Any:
-        from scipy.sparse import csr_array
+        from scipy.sparse import csc_array
 
         pixels = np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T
         found = self._mesh.find_simplex(pixels)
@@ -50,7 +50,7 @@ class Registration:
         with_ones = np.concatenate([self.template[corners], np.ones((len(inside), 3, 1))], axis=2)
         targets = np.column_stack([pixels[inside], np.ones(len(inside))])
         weights = np.linalg.solve(with_ones.swapaxes(1, 2), targets[..., None])
-        return csr_array(
+        return csc_array(
             (weights.ravel().astype(np.float32), (inside.repeat(3), corners.ravel())),
             shape=(SIDE * SIDE, POINTS),
         )

@@ -12,8 +12,8 @@ from jaxtyping import Array
 
 from jaxpain import config
 from jaxpain.data.dataset import Dataset
+from jaxpain.face import patch
 from jaxpain.face.crop import SIDE, degraded
-from jaxpain.face.patch import patches
 from jaxpain.face.preprocess import View
 from jaxpain.features.blinds import blinds_extractor
 from jaxpain.features.cache import Extractor, FeatureCache
@@ -33,6 +33,7 @@ class Output(NamedTuple):
     extractor: Callable[[Backbone, str], Features]  # takes the precision
     prepare: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda faces, landmarks: faces
     network: Callable[[Backbone], Backbone] = lambda whole: whole  # the part that is used
+    side: int = SIDE  # of the pictures that `prepare` gives
 
 
 def _grid_in_half_precision(grid: Backbone, patches: Array, layer: str) -> Array:
@@ -45,7 +46,7 @@ def _grid(grid: Backbone, precision: str) -> Features:
 
 
 OUTPUTS = {
-    "grid": Output("crop", _grid, patches, Grid),
+    "grid": Output("crop", _grid, patch.patches, Grid, patch.SIDE),
     "embedding": Output("registered", lambda net, precision: Features(net, "embedding", precision)),
     "blinds": Output("crop", lambda net, precision: blinds_extractor(net, True, precision)),
     "unstretched_blinds": Output(
@@ -98,7 +99,8 @@ class Encoder:
             faces = np.array([*map(degraded, faces)]) if poor else faces
             return OUTPUTS[self.output].prepare(faces, landmarks)
 
-        name, at_once = f"{self.name}-{self.output}{'-poor' * poor}", self.extract.at_once(SIDE**2)
+        name = f"{self.name}-{self.output}{'-poor' * poor}"
+        at_once = self.extract.at_once(OUTPUTS[self.output].side ** 2)
         extractor = Extractor(name, self.key, self.view, prepare, self.extract, 4 * at_once)
         return FeatureCache(data, extractor, root, rows)
 

@@ -141,8 +141,13 @@ class Predictor:
         """Segments of one recording. Each is finished as it ends, which frees its features."""
         recording = segments[0].recording
         given = recording.landmarks() if recording.landmarks else None
+        # A model that learned from the tracker's points is given those.
+        uses_given = given and (self.landmark_map is not NO_CORRECTION or self.card.synthetic)
         tracked = Pass(
-            recording, segments, lambda one: self.preprocessor(one.face, given), self.model.measures
+            recording,
+            segments,
+            lambda one: self.preprocessor(one.face, one.track or (given if uses_given else None)),
+            self.model.measures,
         )
         begun, done = dict[int, tuple[Scorer, FrameLog]](), dict[int, Prediction]()
         for place, preprocess, batch, is_last in tracked:
@@ -228,12 +233,9 @@ class Predictor:
     def preprocessor(
         self, face: int | None = None, landmarks: Mapping[int, Shapes] | None = None
     ) -> Preprocessor:
-        """A model that learned from the tracker's points is given those, and not `landmarks`."""
         if face and self.model.measures:
             raise InputError("A face table is read for its largest face. Leave out face.")
         views = [self.model.view] if self.model.view else []
-        if self.landmark_map is NO_CORRECTION and not self.card.synthetic:
-            landmarks = None
         return Preprocessor(
             self.card.fps, self._register, views, self.landmark_map, landmarks, face
         )

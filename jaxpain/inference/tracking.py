@@ -13,7 +13,7 @@ from jaxpain.runtime import progress
 from jaxpain.runtime.threads import prefetch
 
 FACES_AT_ONCE = 32
-BATCHES_AHEAD = 4  # so that tracking goes on while the backbone compiles
+BATCHES_AHEAD = 8  # so that tracking goes on while the backbone compiles
 
 
 class Batch(NamedTuple):

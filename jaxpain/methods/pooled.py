@@ -16,7 +16,7 @@ from jaxpain.methods.figures import Details, Figure, Photos, model_input
 from jaxpain.methods.pooled_readout import Readout, smoothed, smoothing_frames
 from jaxpain.methods.pooled_tables import TableEncoder, TableFeatures
 from jaxpain.methods.scorers import FrameByFrame, Scorer, Scores
-from jaxpain.methods.standardise import feature_scaling
+from jaxpain.methods.standardise import as_float32, feature_scaling
 from jaxpain.runtime import downloads
 from jaxpain.runtime.files import Arrays, Settings, prefixed, under
 from jaxpain.scales import PSPI, Scale
@@ -67,7 +67,7 @@ class PooledModel(Model):
         return FrameByFrame(self._read, pool, STREAM_MEMORY * self._smoothing)
 
     def _read(self, features: np.ndarray) -> Float[np.ndarray, "frames curves"]:
-        return (features.astype(np.float32) @ self._weights).astype(float)
+        return (as_float32(features) @ self._weights).astype(float)
 
     def _rest(self, reference: np.ndarray | None) -> list[float | None]:
         if reference is None:

@@ -16,7 +16,7 @@ from sklearn.model_selection import GroupKFold
 from jaxpain.errors import InputError
 from jaxpain.methods.pooled_readout import CALM, REST_SHARE, Readout, smoothed
 from jaxpain.methods.pooled_ridge import ridge_fits
-from jaxpain.methods.standardise import feature_scaling
+from jaxpain.methods.standardise import as_float32, feature_scaling
 
 PENALTY = 0.3  # on features whose squared length is 1 on average
 ROUNDS = 3
@@ -121,7 +121,7 @@ def _choose_moments(
     labelled, whole = list[Moment](), list[Moment]()
     for number, clip in enumerate(clips):
         if np.isnan(clip.labels).all():
-            whole.append(Moment(clip.features().mean(axis=0, dtype=np.float32), number, 0, 1))
+            whole.append(Moment(as_float32(clip.features()).mean(axis=0), number, 0, 1))
         else:
             labelled += _labelled_moments(clip, number, smoothing)
     chosen, calm = [labelled + whole for _ in targets], np.nanquantile(targets, CALM, axis=1)
@@ -129,7 +129,7 @@ def _choose_moments(
         (weights,), (biases,) = regress(chosen, targets, np.zeros((1, len(clips)), bool))
         chosen = [list(labelled) for _ in targets]
         for _, number, *_ in whole:
-            features = clips[number].features().astype(np.float32)
+            features = as_float32(clips[number].features())
             heights = smoothed(features @ weights, smoothing) + biases - calm
             for moments, curve in zip(chosen, heights.T, strict=True):
                 moments.append(_moment(features, number, int(curve.argmax()), 1, smoothing))
@@ -149,7 +149,7 @@ def _labelled_moments(clip: Clip, number: int, smoothing: int) -> list[Moment]:
 
 def _moment(features: np.ndarray, clip: int, frame: int, share: float, smoothing: int) -> Moment:
     window = features[max(frame - smoothing // 2, 0) : frame + smoothing // 2 + 1]
-    return Moment(window.mean(axis=0, dtype=np.float32), clip, frame, share)
+    return Moment(as_float32(window).mean(axis=0), clip, frame, share)
 
 
 def _add_poor_copies(clips: list[Clip], chosen: list[list[Moment]], smoothing: int) -> None:
@@ -159,9 +159,8 @@ def _add_poor_copies(clips: list[Clip], chosen: list[list[Moment]], smoothing: i
         for moment in moments:
             by_clip.setdefault(moment.clip, []).append((moments, moment))
     for number, own in by_clip.items():
-        changes = clips[number].degraded() - clips[number].features()[::smoothing].astype(
-            np.float32
-        )
+        clip = clips[number]
+        changes = as_float32(clip.degraded()) - as_float32(clip.features()[::smoothing])
         for moments, moment in own:
             change = changes[min(round(moment.frame / smoothing), len(changes) - 1)]
             moments.append(moment._replace(features=moment.features + change))
@@ -173,10 +172,10 @@ def _read_left_out(
     """Each clip's highest, calmest and reference readings, by the fit that lacks its fold."""
     readings = np.full((3, biases.shape[1], len(clips)), np.nan)
     for number, (clip, fold) in enumerate(zip(clips, folds, strict=True)):
-        curves = smoothed(clip.features().astype(np.float32) @ weights[fold], smoothing)
+        curves = smoothed(as_float32(clip.features()) @ weights[fold], smoothing)
         readings[:2, :, number] = np.quantile(curves, (1, CALM), axis=0)
         if (rest := clip.reference()) is not None:
-            readings[2, :, number] = np.median(rest.astype(np.float32) @ weights[fold], axis=0)
+            readings[2, :, number] = np.median(as_float32(rest) @ weights[fold], axis=0)
         readings[..., number] += biases[fold]
     return readings
 

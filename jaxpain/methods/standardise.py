@@ -2,7 +2,14 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
+
+
+def as_float32(features: np.ndarray) -> np.ndarray:
+    if features.dtype == np.float16:  # NumPy converts these twenty times more slowly
+        return cv2.add(features, np.zeros_like(features), dtype=cv2.CV_32F)
+    return features.astype(np.float32, copy=False)
 
 
 def moments(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -13,7 +20,7 @@ def moments(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def feature_scaling(clips: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The centre and spread that give a backbone's features a mean squared length of 1."""
-    mean, variance = _mean_and_variance(clip.astype(np.float32) for clip in clips)
+    mean, variance = _mean_and_variance(map(as_float32, clips))
     # A feature that is nearly silent in training must not shout on a new face.
     spread = np.sqrt(
         variance + np.median(variance[variance > 0]) if variance.any() else 1 + variance

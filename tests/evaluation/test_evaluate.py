@@ -1,6 +1,8 @@
 import json
 import re
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,10 @@ import pytest
 
 import jaxpain
 from jaxpain.commands import cli
+from jaxpain.config import Data
 from jaxpain.data import synthetic
+from jaxpain.data.readers.layouts import read_source
+from jaxpain.data.store import open_dataset
 from jaxpain.evaluation.baselines import median_line
 from jaxpain.evaluation.external import OWN_CONSTANT, UNKNOWN_RECORDINGS
 from jaxpain.inference.predictor import Predictor
@@ -130,6 +135,18 @@ def test_frames_are_paired_with_their_own_labels(method, trained, archive, tmp_p
     pspi = np.array([float(path.read_text()) for path in files])
     expected = pspi if method == "pooled" else pspi_group(pspi)
     np.testing.assert_array_equal(rows.truth, expected)
+
+
+def test_the_builds_track_gives_grimace_what_tracking_would(cohorts, grimace, monkeypatch):
+    config = Data(source=str(cohorts[0] / "first.csv"))
+    data, clip = open_dataset(config), read_source(Path(config.source)).clips[0]
+    fresh = grimace.predict(clip.segment.recording.path)
+    monkeypatch.setattr("jaxpain.face.track.Tracker.__call__", None)
+    known = replace(clip, segment=replace(clip.segment, track=data.track(0)))
+    ((_, again),) = grimace.predict_clips([known])
+    pd.testing.assert_frame_equal(again.frames, fresh.frames)
+    monkeypatch.undo()
+    assert open_dataset(replace(config, fps=5)).track(0) is None  # it lacks some frames
 
 
 def test_the_grimace_baseline_is_its_score_on_a_line_from_training(

@@ -128,7 +128,9 @@ def _mix(matrix: np.ndarray, parts: Sequence[Array], axis: int) -> Array:
     As one sum of broadcast terms this is one loop, which compiles far faster than a loop a row.
     """
     columns = matrix.T.astype(np.float32).reshape(len(parts), -1, *[1] * (parts[0].ndim - axis))
-    terms = (jnp.expand_dims(part, axis) * column for part, column in zip(parts, columns, strict=True))
+    terms = (
+        jnp.expand_dims(part, axis) * column for part, column in zip(parts, columns, strict=True)
+    )
     return functools.reduce(jnp.add, terms)
 
 
