@@ -34,7 +34,7 @@ def parse():
     add("--mediapipe", type=path, metavar="PYTHON", help="that of `make .venv/mediapipe`")
     add("--task", type=path, metavar="FILE", help="MediaPipe's face_landmarker.task")
     add("--inputs", type=path, metavar="DIR", help="keeps the input files for the next run")
-    add("--seconds", type=float, default=6, help="no new turn starts after this (default: 6)")
+    add("--seconds", type=float, default=6, help="for turns after the third (default: 6)")
     return parser.parse_args()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jaxpain.runtime import files
 
-MOST_ROUNDS = 7
+LEAST_ROUNDS, MOST_ROUNDS = 3, 7
 PAUSE_SECONDS = 0.3  # for the last side's idle threads to stop spinning
 
 
@@ -25,7 +25,7 @@ def in_turns(sides, seconds):
     with contextlib.ExitStack() as stack:
         started = [stack.enter_context(_side(*side)) for side in sides]
         rounds, deadline = [], time.monotonic() + seconds
-        while not rounds or (len(rounds) < MOST_ROUNDS and time.monotonic() < deadline):
+        while len(rounds) < (MOST_ROUNDS if time.monotonic() < deadline else LEAST_ROUNDS):
             rounds.append([take_turn() for _, take_turn in started])
     return [
         start
