@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +20,8 @@ from jaxpain.runtime import files, spreadsheets
 DOWNLOADS = ("frames.csv", "episodes.csv", "page.html")
 CURVES, LANDMARKS = "curves.json", "landmarks.f32"
 NOT_THE_CHOSEN_FACE = (
-    "This score is not of the face that you chose. Faces are counted from the left in the first "
-    "frame that has so many, and people have moved since. The landmarks show who was scored. "
-    "Choose the face in the first frame, or cut the recording to begin where it is in view."
+    "another face than the chosen one was followed, because people changed places. "
+    "Choose it in the first frame, or cut the recording to begin where it is in view"
 )
 
 
@@ -53,6 +52,8 @@ def label(predictor: Predictor, scale: str) -> str:
 def score(predictor: Predictor, upload: Upload, rest: Rest | None, choice: Choice | None) -> Scored:
     prediction = predictor.predict(upload.path, rest, choice.face if choice else None)
     folder, size = files.as_path(upload.folder), playback.picture_size(upload.path)
+    if choice and not choice.box.shows(prediction.landmarks[choice.frame], size):
+        prediction = _refused(prediction, NOT_THE_CHOSEN_FACE)
     downloads = (folder / name for name in DOWNLOADS)
     recording.write(Path(upload.name), prediction, predictor, False, *downloads)
     files.write(folder / CURVES, json.dumps(files.plain(_curves(predictor, prediction, size))))
@@ -63,14 +64,7 @@ def score(predictor: Predictor, upload: Upload, rest: Rest | None, choice: Choic
         for name, score in prediction.scores.items()
         if score is not None
     ]
-    is_astray = choice and not choice.box.shows(prediction.landmarks[choice.frame], size)
-    warning = NOT_THE_CHOSEN_FACE if is_astray else None
-    shown = {
-        "scores": found,
-        "summary": prediction.summary,
-        "status": prediction.status,
-        "warning": warning,
-    }
+    shown = {"scores": found, "summary": prediction.summary, "status": prediction.status}
     return Scored(scores.score_rows(prediction), files.plain(shown))
 
 
@@ -82,6 +76,19 @@ def write_sheet(predictor: Predictor, results: Mapping[str, Scored | str], path:
 
     named = {name: [[name, *row] for row in rows(result)] for name, result in results.items()}
     spreadsheets.write_csv(path, score_sheet.table(named))
+
+
+def _refused(prediction: Prediction, reason: str) -> Prediction:
+    """Keeps the landmarks, which show who was followed."""
+    return replace(
+        prediction,
+        scores=dict.fromkeys(prediction.scores),
+        intervals=dict.fromkeys(prediction.intervals),
+        status=reason,
+        frames=prediction.frames[["frame", "time", "face", "left_out"]],
+        episodes=prediction.episodes[:0],
+        summary={},
+    )
 
 
 def _curves(predictor: Predictor, prediction: Prediction, size: tuple[int, int]) -> files.Settings:

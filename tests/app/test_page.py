@@ -183,7 +183,6 @@ def test_a_click_on_a_face_follows_that_person(page, media, tmp_path, monkeypatc
     box = page.locator("#faces").bounding_box()
     page.locator("#faces").click(position={"x": 0.75 * box["width"], "y": box["height"] / 2})
     expect(page.locator("#list a[data-state=scored]")).to_contain_text("face 2")
-    expect(page.locator("#warning")).to_be_hidden()
     sheet = predicted(media, tmp_path, monkeypatch, "two.mp4", "--face=2")
     assert download(page, "Download scores.csv") == sheet
 
@@ -194,13 +193,21 @@ def test_a_click_on_a_face_follows_that_person(page, media, tmp_path, monkeypatc
     assert download(page, "Download scores.csv") != sheet
 
 
-def test_it_warns_when_another_face_than_the_chosen_one_was_scored(page, media):
+def test_another_face_than_the_chosen_one_gets_no_score(page, media):
     open_video(page, media / "joined.mp4")
     page.keyboard.press("End")
     page.get_by_role("button", name="Choose a face").click()
     page.get_by_role("button", name="Follow face 1").click()
-    expect(page.locator("#warning")).to_contain_text("not of the face that you chose")
-    expect(page.locator("#list a")).to_contain_text("not the chosen face")
+    expect(page.locator("#list a[data-state=refused]")).to_contain_text("than the chosen one")
+    expect(page.locator("#scores")).to_be_empty()
+    sheet = pd.read_csv(io.BytesIO(download(page, "Download scores.csv")))
+    assert sheet.score.isna().all()
+    assert sheet.status.str.startswith("another face than the chosen one").all()
+
+    page.keyboard.press("Home")
+    page.get_by_role("button", name="Choose a face").click()
+    page.get_by_role("button", name="Follow face 1").click()
+    expect(page.locator("#list a[data-state=scored]")).to_contain_text("face 1")
 
 
 def test_dropped_names_stay_text_and_removing_deletes_the_copy(page, app, media):

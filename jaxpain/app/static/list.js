@@ -58,7 +58,7 @@ function showRow(recording, references, isOpen) {
     const remarks = [
       statusOf(recording),
       reference && `compared with ${reference.name}`,
-      recording.face && (recording.warning ? "not the chosen face" : `face ${recording.face}`),
+      recording.face && `face ${recording.face}`,
     ];
     const bar = element("progress", { ariaHidden: true });
     showProgress(bar, recording);

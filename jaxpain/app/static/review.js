@@ -27,7 +27,6 @@ export function show(recording, references) {
   write($("name"), name);
   write($("status"), statusOf(recording));
   $("status").ariaBusy = recording.state === "working";
-  write($("warning"), recording.warning);
   fill($("scores"), [scores, summary], () => [
     ...scores.map(scoreItem),
     ...Object.entries(summary).map(summaryItem),
