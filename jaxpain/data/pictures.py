@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxpain.face.crop import SIDE, Face
 
-FAST_AND_CHECKED = {
+FAST_AND_CHECKED: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
 }
