@@ -28,24 +28,24 @@ class Registration:
     def __init__(self, mean_shape: Shapes) -> None:
         self.template = fit_to_square(mean_shape.astype(float))
 
-    @functools.cached_property
-    def _mesh(self) -> Any:
+    def _triangulate(self) -> Any:
+        """A new one each time: SciPy fills its tables on first use, which is not thread-safe."""
         from scipy.spatial import Delaunay  # slow to import, and most models take crops
 
         return Delaunay(self.template)
 
     @property
     def triangles(self) -> np.ndarray:
-        return self._mesh.simplices
+        return self._triangulate().simplices
 
     @functools.cached_property
     def _blend(self) -> Any:
         from scipy.sparse import csc_array
 
-        pixels = np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T
-        found = self._mesh.find_simplex(pixels)
+        mesh, pixels = self._triangulate(), np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T
+        found = mesh.find_simplex(pixels)
         inside = np.flatnonzero(found >= 0)
-        corners = self.triangles[found[inside]]
+        corners = mesh.simplices[found[inside]]
         # Barycentric weights w solve [corners; 1] w = [pixel; 1].
         with_ones = np.concatenate([self.template[corners], np.ones((len(inside), 3, 1))], axis=2)
         targets = np.column_stack([pixels[inside], np.ones(len(inside))])

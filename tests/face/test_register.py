@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from jaxpain.data.synthetic import shape
 from jaxpain.face.landmarks import align, to_complex, to_points
 from jaxpain.face.register import Registration
 from jaxpain.face.resample import Resampler
+from jaxpain.runtime.threads import parallel_map
 
 
 def test_matches_scikit_image():
@@ -22,6 +25,16 @@ def test_matches_scikit_image():
     ours, inside = register(image, points), theirs.any(axis=-1)
     assert np.abs(ours - theirs)[binary_erosion(inside)].max() <= 1
     assert (ours.any(axis=-1) != inside).sum() < 10
+
+
+def test_threads_that_start_together_warp_alike():
+    image = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    points, mean_shape = shape(0) * 10 + [30, 15], align(shape(0.1))
+    alone = Registration(mean_shape)(image, points)
+    for _ in range(25):
+        register = functools.partial(Registration(mean_shape), image)
+        for face in parallel_map(register, [points] * 4, workers=4):
+            np.testing.assert_array_equal(face, alone)
 
 
 @given(st.floats(-3, 3), st.floats(0.1, 500), st.floats(-1000, 1000))
