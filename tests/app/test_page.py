@@ -57,6 +57,12 @@ def download(page, link):
     return Path(started.value.path()).read_bytes()
 
 
+def wait_for_polls(page):
+    """By the end of the second, the page has acted on the first."""
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: response.url.endswith("/state"))
+
+
 def expect_frame(page, frame):
     expect(page.locator("#position")).to_have_text(re.compile(f"frame {frame}$"))
 
@@ -225,6 +231,38 @@ def test_dropped_names_stay_text_and_removing_deletes_the_copy(page, app, media)
         expect(page.locator("#list a")).to_have_count(left)
     expect(page.get_by_text("Drop videos here")).to_be_visible()
     assert not any(list(app.temporary.glob(f"*/{folder}")) for folder in folders)
+
+
+@pytest.mark.parametrize("late", ["video", "curves.json", "landmarks.f32"])
+def test_removing_a_recording_while_it_loads_is_no_fault(page, media, late):
+    held = []
+    page.route(f"**/recordings/*/{late}", lambda route: held.append(route))
+    with page.expect_request(f"**/recordings/*/{late}"):
+        add(page, media / "rest.mp4")
+        if late == "landmarks.f32":
+            page.locator("#show-landmarks").check()
+    page.get_by_role("button", name="Remove").click()
+    expect_states(page)
+    for route in held:
+        route.continue_()
+    wait_for_polls(page)
+    expect(page.locator("#problem")).to_be_empty()
+
+
+def test_a_slow_removal_does_not_open_the_recording_again(page, media):
+    open_video(page, media / "rest.mp4")
+    page.route("**/recordings/*", lambda route: None)
+    page.get_by_role("button", name="Remove").click()
+    wait_for_polls(page)
+    assert page.locator("#player").is_hidden()
+
+
+def test_a_double_click_removes_one_recording(page, media):
+    add(page, media / "nobody.mp4", media / "nobody.mp4")
+    expect_states(page, "refused", "refused")
+    page.get_by_role("button", name="Remove").dblclick(delay=200)
+    wait_for_polls(page)
+    assert page.locator("#list a").count() == 1
 
 
 def test_a_dropped_folder_keeps_its_paths(page, media, tmp_path):

@@ -4,17 +4,18 @@ export const STOPPED = "The app has stopped. Start it again, and open the addres
 
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
+    options?.signal?.throwIfAborted();
     throw new Error(STOPPED);
   });
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
-export const get = async (path) => (await request(path)).json();
+export const get = async (path, signal) => (await request(path, { signal })).json();
 
 /** Changes something in the app. The page then asks for the new state. */
-export async function change(method, path, value) {
-  await request(path, { method, body: JSON.stringify(value) });
+export async function change(method, path, value, signal) {
+  await request(path, { method, body: JSON.stringify(value), signal });
   dispatchEvent(new Event("changed"));
 }
 

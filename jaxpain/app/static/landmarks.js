@@ -9,11 +9,12 @@ const BYTES = FRAMES_AT_ONCE * NUMBERS * Float32Array.BYTES_PER_ELEMENT;
 
 export class Landmarks {
   #path;
+  #signal;
   #part;
   #numbers;
 
-  constructor(path) {
-    this.#path = path;
+  constructor(path, signal) {
+    [this.#path, this.#signal] = [path, signal];
   }
 
   /** The [x, y] of each point, in the picture's pixels, or null where there is no face. */
@@ -27,7 +28,8 @@ export class Landmarks {
 
   async #fetch(part) {
     const headers = { Range: `bytes=${part * BYTES}-${(part + 1) * BYTES - 1}` };
-    return new Float32Array(await (await request(this.#path, { headers })).arrayBuffer());
+    const response = await request(this.#path, { headers, signal: this.#signal });
+    return new Float32Array(await response.arrayBuffer());
   }
 }
 

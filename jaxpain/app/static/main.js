@@ -46,5 +46,8 @@ addEventListener("hashchange", () => {
   write($("problem"), "");
   show();
 });
-addEventListener("unhandledrejection", ({ reason }) => write($("problem"), reason.message));
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault(); // the page itself called it off
+  else write($("problem"), event.reason.message);
+});
 poll();

@@ -14,6 +14,7 @@ const MOMENTS = [$("episodes"), $("left-out")];
 const video = $("video");
 const timeline = new Timeline($("timeline"));
 let recording, track, landmarks, watching;
+let loading; // aborting it calls off the requests for the recording that was shown
 let frame = 0;
 let hint = ""; // about choosing a face
 
@@ -30,6 +31,7 @@ export async function show(next) {
     frame = 0;
   }
   if (["id", "version", "state"].some((key) => next?.[key] !== last?.[key])) {
+    loading?.abort();
     track = undefined;
     $("player").hidden = true;
     video.pause();
@@ -40,12 +42,12 @@ export async function show(next) {
 }
 
 async function load() {
-  const { id, version } = recording;
-  if (!recording.video) change("POST", pathOf("video"));
-  const loaded = await get(pathOf("curves.json"));
-  if (recording?.id !== id || recording.version !== version) return;
+  const { signal } = (loading = new AbortController());
+  if (!recording.video) change("POST", pathOf("video"), null, signal);
+  const loaded = await get(pathOf("curves.json"), signal);
+  if (signal.aborted) return;
   track = loaded;
-  landmarks = new Landmarks(pathOf("landmarks.f32"));
+  landmarks = new Landmarks(pathOf("landmarks.f32"), signal);
   const [width, height] = track.size;
   $("picture").style.setProperty("--ratio", width / height);
   $("landmarks").setAttribute("viewBox", `0 0 ${width} ${height}`);

@@ -5,6 +5,8 @@ import { $, element, fill, showProgress, showReferences, write } from "./dom.js"
 import * as player from "./player.js";
 import { intervalOf, stateOf, statusOf } from "./words.js";
 
+const removed = new Set(); // a state that was already on its way still lists these
+
 function scoreItem(scored) {
   const value = element("dd", {}, element("b", {}, scored.score.toFixed(1)));
   const interval = element("dd", { className: "quiet" }, intervalOf(scored));
@@ -19,7 +21,7 @@ function summaryItem([name, value]) {
 
 export function show(recording, references) {
   $("review").hidden = !recording;
-  player.show(recording);
+  player.show(removed.has(recording?.id) ? undefined : recording);
   if (!recording) return;
   const { id, name, scores = [], summary = {} } = recording;
   const path = `recordings/${id}`;
@@ -43,7 +45,10 @@ export function show(recording, references) {
     link.href = `${path}/${link.dataset.file}`;
     link.download = `${name.replace(/\.[^.]*$/, "")}.${link.dataset.file}`;
   }
-  $("remove").onclick = async () => {
+  $("remove").onclick = async ({ detail: clicks }) => {
+    // The second click of a double click would fall on the next recording's button.
+    if (clicks > 1 || removed.has(id)) return;
+    removed.add(id);
     player.show(undefined);
     await change("DELETE", path);
     $("add").focus();
