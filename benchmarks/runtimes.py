@@ -18,8 +18,10 @@ def onnx_runtime(path, precision, threads, batch):
 
 def openvino(path, precision, threads, batch):
     """Each call has `batch` images, since a fixed shape is faster."""
-    from openvino import Core
+    from openvino import Core, Tensor, Type
 
+    # Threads can deadlock if they are the first to read a tensor, so this one is.
+    _ = Tensor(Type.u8, [1]).data
     core, local = Core(), threading.local()
     model = core.read_model(path)
     model.reshape([batch, *list(model.input().partial_shape)[1:]])
