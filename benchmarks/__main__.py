@@ -54,7 +54,7 @@ def main():
                 print(f"{work.name} is skipped. It needs {lacking}.", file=sys.stderr)
                 continue
             try:
-                print_row(cells(work, *in_turns(work.sides(bench), args.seconds)))
+                print_row(cells(work, *in_turns(work.sides(bench), args.seconds, work.weights)))
             except Failed as error:
                 print(f"{work.name}: {error}", file=sys.stderr)
                 failures.append(work.name)

@@ -20,10 +20,10 @@ class Failed(Exception):
     """A side stopped with an error, or its input could not be made."""
 
 
-def in_turns(sides, seconds):
+def in_turns(sides, seconds, weights):
     """For each (module, function, arguments): its labels, peak bytes, and cold and warm seconds."""
     with contextlib.ExitStack() as stack:
-        started = [stack.enter_context(_side(*side)) for side in sides]
+        started = [stack.enter_context(_side(*side, weights)) for side in sides]
         rounds, deadline = [], time.monotonic() + seconds
         while len(rounds) < (MOST_ROUNDS if time.monotonic() < deadline else LEAST_ROUNDS):
             rounds.append([take_turn() for _, take_turn in started])
@@ -36,22 +36,25 @@ def in_turns(sides, seconds):
 
 
 @contextlib.contextmanager
-def fresh_home():
-    """An environment with the user's weights and none of their compiled programs."""
+def fresh_home(weights):
+    """An environment with only these of the user's weights, and none of their compiled programs."""
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "weights").symlink_to(files.home().absolute() / "weights")
+        Path(home, "weights").mkdir()
+        for name in weights:
+            if (folder := files.home().absolute() / "weights" / name).exists():
+                Path(home, "weights", name).symlink_to(folder)
         kept = {name: value for name, value in os.environ.items() if "JAX_COMPILATION" not in name}
         # The sides share a GPU, so JAX must not take most of its memory at the start.
         yield kept | {"JAXPAIN_HOME": home, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @contextlib.contextmanager
-def _side(module, function, arguments):
+def _side(module, function, arguments, weights):
     job = json.dumps([module, function, arguments], default=str)
     command = [sys.executable, "-m", "benchmarks.measure", job]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
-        fresh_home() as environment,
+        fresh_home(weights) as environment,
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(command, stderr=log, env=environment, **pipes) as child,
     ):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from benchmarks.commands import OUT
 from benchmarks.runtimes import RUNTIMES
 from benchmarks.turns import Failed
-from jaxpain.runtime import files
+from jaxpain.runtime import downloads, files
 
 JAXPAIN = (sys.executable, "-m", "jaxpain")
 VIDEO = ("video", "mediapipe")  # the flags that a row on raw video needs
@@ -28,6 +28,11 @@ class Work(NamedTuple):
     is_small: bool = False
     flags: tuple[str, ...] = ()
 
+    @property
+    def weights(self):
+        """Training measures `grimace` as a baseline if it finds its weights, which takes time."""
+        return ["face", "resnet18", *(["face_landmarker"] if "grimace" in self.name else [])]
+
 
 @dataclass
 class Bench:
@@ -41,6 +46,8 @@ class Bench:
     def lacks(self, work):
         if "bfloat16" in work.name and not _has_bfloat16():
             return "a processor with bfloat16 instructions"
+        if "grimace" in work.name and not downloads.is_present("face_landmarker"):
+            return "`jaxpain weights face_landmarker`"
         return " and ".join(f"--{flag}" for flag in work.flags if not getattr(self, flag))
 
     def made(self, name, *arguments, suffix=""):
@@ -169,6 +176,7 @@ def _on_video():
     for name, sides, count in (("predict_many", predict_many, 30), ("first_run", first_run, 200)):
         yield Work(name, "10 videos of half a second, 360p", partial(sides, *FEW_VIDEOS), **small)
         yield Work(name, f"{count} videos of 1.5 seconds, 360p", partial(sides, count, 1.5))
+    yield Work("first_run_with_grimace", "the same 200 videos", partial(first_run, 200, 1.5))
     for sides, flags in ((grimace, ("task",)), (track, ())):
         yield Work(sides.__name__, "2 seconds of 720p", partial(sides, 720, 2), True, flags)
         yield Work(sides.__name__, "a minute of 720p", partial(sides, 720, 60), False, flags)
