@@ -21,10 +21,13 @@ def pack(face: Face) -> bytes:
 
 
 def unpack(content: bytes) -> Face:
+    reader = zstd.ZstdDecompressor()
     try:
-        steps = zstd.ZstdDecompressor().decompress(content, max_length=SIDE * SIDE * 3 + 1)
+        steps = reader.decompress(content, max_length=SIDE * SIDE * 3 + 1)
     except zstd.ZstdError as error:
         raise ValueError(error) from None
+    if not reader.eof:  # the checksum comes last, after every pixel
+        raise ValueError("not a whole picture")
     return np.frombuffer(steps, np.uint8).reshape(SIDE, SIDE, 3).cumsum(axis=0, dtype=np.uint8)
 
 

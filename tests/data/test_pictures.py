@@ -24,3 +24,9 @@ def test_a_cut_or_changed_picture_is_refused(share, is_cut):
     content[place] ^= 0xFF
     with pytest.raises(ValueError):
         pictures.unpack(bytes(content[:place] if is_cut else content))
+
+
+@pytest.mark.parametrize("lost", range(1, 6))
+def test_a_picture_without_its_whole_checksum_is_refused(lost):
+    with pytest.raises(ValueError):
+        pictures.unpack(pictures.pack(face(0, 16))[:-lost])
